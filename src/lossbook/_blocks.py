@@ -4,10 +4,11 @@ A formula of ten operations on a large array makes ten trips to main memory. On 
 the cache it makes one, and since NumPy releases the GIL, blocks can run side by side.
 """
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -36,13 +37,14 @@ def map_blocks(work: Callable[[slice], T], n_rows: int, row_size: int = 1) -> li
     """Return ``[work(rows) for rows in blocks]``, for rows of ``row_size`` numbers each.
 
     The blocks do not depend on the number of threads, so neither does the result. Each runs under
-    the caller's ``np.errstate``. No thread outlives the call, so it is safe to fork or to nest.
+    the caller's ``np.errstate``.
     """
     step = BLOCK_SIZE // (row_size or 1) or 1
     if n_rows <= step:
         return [work(slice(0, n_rows))]
-    blocks = [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
-    threads = min(thread_count(), len(blocks) // 2)
+    count = min(2 * math.ceil(n_rows / step / 2), n_rows)  # Equal blocks, which two can share.
+    blocks = [slice(n_rows * k // count, n_rows * (k + 1) // count) for k in range(count)]
+    threads = min(thread_count(), n_rows // step)
     if threads == 1:
         return [work(rows) for rows in blocks]
 
@@ -58,9 +60,36 @@ def map_blocks(work: Callable[[slice], T], n_rows: int, row_size: int = 1) -> li
 
     # Threads help themselves from both ends, so one that gets little of its core holds nobody up.
     ends = waiting.popleft, waiting.pop
-    with ThreadPoolExecutor(threads - 1) as pool:
-        helpers = [pool.submit(copy_context().run, run, ends[k % 2]) for k in range(1, threads)]
+    helpers = [_hire() for _ in range(threads - 1)]
+    jobs = [h.submit(copy_context().run, run, ends[k % 2]) for k, h in enumerate(helpers, 1)]
+    try:
         run(ends[0])
-    for helper in helpers:
-        helper.result()  # Raises whatever it raised.
+    finally:
+        waiting.clear()
+        wait(jobs)
+        _idle.extend(helpers)
+    for job in jobs:
+        job.result()  # Raises whatever it raised.
     return [results[number] for number in range(len(blocks))]
+
+
+# Starting a thread takes as long as a block, so helpers sleep here between calls. A call takes its
+# own out of the list, which lets calls nest, or come from several threads.
+_idle: list[ThreadPoolExecutor] = []
+
+
+def _hire() -> ThreadPoolExecutor:
+    try:
+        return _idle.pop()
+    except IndexError:
+        return ThreadPoolExecutor(1, thread_name_prefix="lossbook")
+
+
+def _dismiss() -> None:
+    """A forked process would inherit the helpers, but not their threads."""
+    while _idle:
+        _hire().shutdown()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_dismiss)

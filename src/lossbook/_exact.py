@@ -33,25 +33,26 @@ def log_or_zero(x: Array) -> Array:
     return logarithm
 
 
-def near_zero(x: Array) -> Array:
-    """Where eˣ is so near 1 that subtracting 1, or 1 + x, loses more digits than we can spare."""
-    return abs(x) < (0.125 if x.dtype == np.float32 else 0.0125)
+def near(x: Array) -> float:
+    """Below this size, subtracting 1 or 1 + x from eˣ loses more digits than we can spare."""
+    return 0.125 if x.itemsize == 4 else 0.0125
 
 
 def patch(result: Array, where: Array, formula: Callable[..., Array], *arguments: Array) -> Array:
     """Overwrite the few entries ``where`` with ``formula(*arguments)``, computed only there."""
-    index = np.flatnonzero(where)
-    if index.size:
+    if np.count_nonzero(where):
+        index = where.ravel().nonzero()[0]
         result.put(index, formula(*[argument.take(index) for argument in arguments]))
     return result
 
 
 def exp_remainder(u: Array) -> Array:
     """eᵘ − 1 − u, for u < ∞."""
-    return patch(np.expm1(u) - u, near_zero(u), _exp_remainder_series, u)
+    return patch(np.expm1(u) - u, abs(u) < near(u), exp_remainder_series, u)
 
 
-def _exp_remainder_series(u: Array) -> Array:
+def exp_remainder_series(u: Array) -> Array:
+    """eᵘ − 1 − u, for u near zero."""
     tail = 1 / 24 + u * (1 / 120 + u * (1 / 720 + u / 5040))
     remainder: Array = u * u * (1 / 2 + u * (1 / 6 + u * tail))
     return remainder

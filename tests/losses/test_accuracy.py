@@ -250,6 +250,27 @@ def test_softmax_sweep(n_classes, smoothing, dtype):
 
 
 @both_types
+@pytest.mark.parametrize("n_classes", [2, 5, 300])
+@pytest.mark.parametrize("size", [1e-3, 5, 29.9, 31])
+def test_softmax_of_moderate_scores_in_any_layout(size, n_classes, dtype):
+    rng, n = np.random.default_rng(0), 2 + 60 // n_classes
+    z = rng.uniform(-size, size, (n, n_classes)).astype(dtype)
+    z[0], z[0, 0] = -size, size
+    layouts = z, np.asfortranarray(z), z[::-1, ::-1], np.broadcast_to(z[0], z.shape)
+    for scores in layouts:
+        labels = np.where(np.arange(n) % 2, scores.argmin(axis=1), scores.argmax(axis=1))
+        assert_softmax_accurate(labels, scores, 0)
+
+
+@both_types
+@pytest.mark.parametrize("count", [1, 7, 1e6])
+def test_poisson_where_its_formulas_meet(count, dtype):
+    offsets = np.geomspace(0.005, 0.3, 150)
+    z = np.log(count) + np.concatenate([offsets, -offsets])
+    assert_accurate(losses.Poisson(), count, z.astype(dtype))
+
+
+@both_types
 @pytest.mark.parametrize("smoothing", [0, 0.1])
 def test_softmax_at_the_extremes(smoothing, dtype):
     big, inf = np.finfo(dtype).max, np.inf

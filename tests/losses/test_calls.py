@@ -192,6 +192,22 @@ def test_a_readers_loss_that_overflows_need_not_take_long_doubles():
 
 
 @every_loss
+def test_a_subclass_that_replaces_a_formula_gets_no_stale_shortcut(loss):
+    kind = type(loss)
+    names = ["raw_value", "raw_gradient", *(["f", "df"] if hasattr(loss, "f") else [])]
+    y, z = sample(loss)
+    for name in names:
+        doubled = {name: lambda self, *arrays, name=name: 2 * getattr(kind, name)(self, *arrays)}
+        for mine in (
+            type("Mine", (kind,), doubled),
+            type("Mine", (type("Mix", (), doubled), kind), {}),
+        ):
+            value, gradient = mine().value_and_gradient(y, z)
+            assert_array_equal(value, mine().value(y, z))
+            assert_array_equal(gradient, mine().gradient(y, z))
+
+
+@every_loss
 def test_bad_arrays_are_refused(loss):
     y, z = sample(loss, 3)
     refused(loss, y, np.ones((3, 1)), r"\(3,\).*\(3, 1\)")

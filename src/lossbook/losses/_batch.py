@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lossbook import _blocks
 from lossbook._arrays import (
     Array,
     as_numbers,
@@ -16,16 +17,17 @@ from lossbook._arrays import (
     float_type,
     largest,
     require_aligned,
-    require_no_nan,
     smallest,
 )
-from lossbook._blocks import map_blocks
 from lossbook._exact import wider
+from lossbook._rows import row_sums
 
 if TYPE_CHECKING:
     from lossbook.losses.base import Loss
 
 T = TypeVar("T")
+Work = Callable[[slice, Array, Array], T]
+ALL = slice(None)
 
 
 class Batch:
@@ -38,35 +40,47 @@ class Batch:
             require_aligned(y=y, z=z)
         self.dtype = float_type(scores)
         # Labels, counts and Python numbers follow the scores; a float64 array keeps its precision.
-        if targets.dtype.type is np.float64 and not isinstance(y, float | list | tuple):
-            self.dtype = np.float64
+        if self.dtype is np.float32 and not isinstance(y, float | list | tuple):
+            self.dtype = np.float64 if targets.dtype.type is np.float64 else np.float32
         self.score_shape = scores.shape
         self.y, self.z, self.sample_shape = loss._arrange(targets, scores)
 
-    def evaluate(self, formula: Callable[[Array, Array], Any], *per_sample: bool) -> list[Array]:
-        """Run a formula. For each of its results, ``per_sample`` says whether it is a value."""
-        shape = self.z.shape
-        outputs = [np.empty(shape[0] if one else shape, self.dtype) for one in per_sample]
+    def values(self) -> Array:
+        """The loss of each sample."""
+        values = np.empty(len(self.z), self.dtype)
 
         def work(rows: slice, y: Array, z: Array) -> None:
-            results = self._apply(formula, y, z)
-            for k, result in enumerate(results if len(outputs) > 1 else [results]):
-                is_layer = outputs[k].ndim < z.ndim == result.ndim
-                outputs[k][rows] = result.sum(axis=1) if is_layer else result
+            values[rows] = _one_a_sample(self.loss.raw_value(y, z), z)
 
         self._map(work)
-        if len(self.sample_shape) == 1:
-            return outputs
-        return [
-            output.reshape(self.sample_shape if one else self.score_shape)[()]
-            for output, one in zip(outputs, per_sample, strict=True)
-        ]
+        return _shaped(values, self.sample_shape)
+
+    def derivatives(self, formula: Callable[[Array, Array], Array]) -> Array:
+        """The gradient or the curvature, shaped like the scores."""
+        derivatives = np.empty(self.z.shape, self.dtype)
+
+        def work(rows: slice, y: Array, z: Array) -> None:
+            derivatives[rows] = formula(y, z)
+
+        self._map(work)
+        return _shaped(derivatives, self.score_shape)
+
+    def values_and_gradient(self) -> tuple[Array, Array]:
+        """Both, from one pass."""
+        values, gradient = np.empty(len(self.z), self.dtype), np.empty(self.z.shape, self.dtype)
+
+        def work(rows: slice, y: Array, z: Array) -> None:
+            value, gradient[rows] = self.loss.raw_value_and_gradient(y, z)
+            values[rows] = _one_a_sample(value, z)
+
+        self._map(work)
+        return _shaped(values, self.sample_shape), _shaped(gradient, self.score_shape)
 
     def mean(self) -> float:
         """The mean of the loss's values."""
 
         def work(rows: slice, y: Array, z: Array) -> float:
-            return float(np.add.reduce(self._apply(self.loss.raw_value, y, z), None) / len(self.z))
+            return float(np.add.reduce(self.loss.raw_value(y, z), None) / len(self.z))
 
         return sum(self._map(work))
 
@@ -87,51 +101,60 @@ class Batch:
             # Weights of at most 1 cannot overflow in their sum. None may underflow to zero.
             precision = np.float64 if smallest(w) / heaviest > 1e-300 else np.longdouble
             w = np.divide(w, heaviest, dtype=precision)
-            return np.add.reduce(self._apply(self.loss.raw_value, y, z).T * w, None), w.sum()
+            self.loss._check_limits(z)  # Only the rows that count need a limit at infinity.
+            return np.add.reduce(self.loss.raw_value(y, z).T * w, None), w.sum()
 
-        totals, shares = zip(*self._map(work), strict=True)
+        totals, shares = zip(*self._map(work, all_count=False), strict=True)
         return float(sum(totals, np.longdouble(0)) / sum(shares))
 
     @np.errstate(all="ignore", over="raise")
-    def _map(self, work: Callable[[slice, Array, Array], T]) -> list[T]:
-        """Call ``work(rows, y, z)`` on each block, checked and converted while it is in cache."""
+    def _map(self, work: Work[T], all_count: bool = True) -> list[T]:
+        """Call ``work(rows, y, z)`` on each block."""
+        y, z = self.y, self.z
+        if z.size <= _blocks.BLOCK_SIZE:
+            return [self._run(work, ALL, y, z, all_count)]
+        return _blocks.map_blocks(
+            lambda rows: self._run(work, rows, y[rows], z[rows], all_count), len(z), z[0].size
+        )
 
-        def run(rows: slice) -> T:
-            y, z = self._block(rows)
-            try:
-                return work(rows, y, z)
-            except FloatingPointError:  # A step overflowed, but the result may fit: go wider.
-                with np.errstate(over="ignore"):
-                    with contextlib.suppress(TypeError):  # A reader's loss may refuse long doubles.
-                        return work(rows, wider(y) if y.ndim == z.ndim else y, wider(z))
-                    return work(rows, y, z)
-
-        return map_blocks(run, len(self.z), self.z.size // len(self.z))
-
-    def _apply(self, formula: Callable[[Array, Array], T], y: Array, z: Array) -> T:
-        """Run a formula on rows that count. Only those need to have a limit at infinity."""
-        self.loss._check_limits(z)
-        return formula(y, z)
-
-    def _block(self, rows: slice) -> tuple[Array, Array]:
-        y, z = self.y[rows], self.z[rows]
-        if (fault := self._fault(y, z)) is not None:
-            raise self._fault(self.y, self.z) or fault  # The whole knows the fault's position.
-        if y.ndim < z.ndim:
-            return y.astype(np.intp, copy=False), z.astype(self.dtype, copy=False)
-        if y.dtype == z.dtype == self.dtype:
-            return y, z
-        # If float32 cannot hold the targets, round the result instead.
-        dtype = self.dtype if self.dtype is np.float64 or _fits_float32(y) else np.float64
-        return y.astype(dtype, copy=False), z.astype(dtype, copy=False)
-
-    def _fault(self, y: Array, z: Array) -> ValueError | None:
+    def _run(self, work: Work[T], rows: slice, y: Array, z: Array, all_count: bool) -> T:
+        """Check and convert one block, and work on it while it is still in cache."""
         try:
-            require_no_nan(z, "z")
-            self.loss._check_targets(y, z)
+            self.loss._check(y, z)
+        except ValueError as fault:
+            raise self._first_fault() or fault from None
+        if y.ndim < z.ndim:
+            y, z = y.astype(np.intp, copy=False), z.astype(self.dtype, copy=False)
+        elif not (y.dtype is z.dtype and z.dtype.type is self.dtype):
+            # If float32 cannot hold the targets, round the result instead.
+            dtype = self.dtype if self.dtype is np.float64 or _fits_float32(y) else np.float64
+            y, z = y.astype(dtype, copy=False), z.astype(dtype, copy=False)
+        if all_count:
+            self.loss._check_limits(z)
+        try:
+            return work(rows, y, z)
+        except FloatingPointError:  # A step overflowed, but the result may fit: go wider.
+            with np.errstate(over="ignore"):
+                with contextlib.suppress(TypeError):  # A reader's loss may refuse long doubles.
+                    return work(rows, wider(y) if y.ndim == z.ndim else y, wider(z))
+                return work(rows, y, z)
+
+    def _first_fault(self) -> ValueError | None:
+        """A block knows that there is a fault, but only the whole knows its position."""
+        try:
+            self.loss._check(self.y, self.z)
         except ValueError as error:
             return error
         return None
+
+
+def _one_a_sample(values: Array, z: Array) -> Array:
+    """A layer of outputs has a value for each: the sample's is their sum."""
+    return row_sums(values) if z.ndim == 2 == values.ndim else values
+
+
+def _shaped(output: Array, shape: tuple[int, ...]) -> Array:
+    return output if output.shape == shape else output.reshape(shape)[()]
 
 
 @np.errstate(over="ignore")

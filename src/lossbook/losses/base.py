@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +35,16 @@ class Loss(ABC):
 
     _takes_layers: ClassVar[bool] = False
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        # A built-in loss shares work between its own two formulas. If a subclass has replaced
+        # one of them, that shortcut would go on computing the old loss.
+        super().__init_subclass__(**options)
+        owner = next(base for base in cls.__mro__ if "raw_value_and_gradient" in vars(base))
+        if owner is not cls and owner.__module__.startswith("lossbook."):
+            known = {"raw_value", "raw_gradient", "f", "df"} - owner.__abstractmethods__
+            if any(getattr(cls, name, None) is not getattr(owner, name, None) for name in known):
+                cls.raw_value_and_gradient = Loss.raw_value_and_gradient  # type: ignore[method-assign]
+
     @property
     def convex(self) -> bool:
         """Whether the loss is known to be convex in z. A subclass may set ``convex = True``."""
@@ -58,20 +68,19 @@ class Loss(ABC):
 
     def value(self, y: ArrayLike, z: ArrayLike) -> Array:
         """The loss of each sample."""
-        return Batch(self, y, z).evaluate(self.raw_value, True)[0]
+        return Batch(self, y, z).values()
 
     def gradient(self, y: ArrayLike, z: ArrayLike) -> Array:
         """∂ℓ/∂z of each sample's own loss, shaped like z."""
-        return Batch(self, y, z).evaluate(self.raw_gradient, False)[0]
+        return Batch(self, y, z).derivatives(self.raw_gradient)
 
     def curvature(self, y: ArrayLike, z: ArrayLike) -> Array:
         """∂²ℓ/∂z² of each sample's own loss, shaped like z."""
-        return Batch(self, y, z).evaluate(self.raw_curvature, False)[0]
+        return Batch(self, y, z).derivatives(self.raw_curvature)
 
     def value_and_gradient(self, y: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
         """The value and the gradient, sharing work."""
-        value, gradient = Batch(self, y, z).evaluate(self.raw_value_and_gradient, True, False)
-        return value, gradient
+        return Batch(self, y, z).values_and_gradient()
 
     def prediction(self, z: ArrayLike) -> Array:
         """The score on the scale of the target."""
@@ -118,8 +127,9 @@ class Loss(ABC):
             )
         return np.broadcast_to(y, z.size), z.reshape(-1), z.shape
 
-    def _check_targets(self, y: Array, z: Array) -> None:
-        """Raise if the targets do not suit the loss or these scores."""
+    def _check(self, y: Array, z: Array) -> None:
+        """Raise if a score is NaN, or the targets do not suit the loss or these scores."""
+        require_no_nan(z, "z")
         self.targets.check(y, type(self).__name__)
 
     def _check_limits(self, z: Array) -> None:  # noqa: B027 (only softmax has more to do)

@@ -8,11 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossbook._arrays import Array, as_parameter
-from lossbook._exact import exp_remainder, log_or_zero, near_zero, patch, times, wider
+from lossbook._arrays import Array, as_parameter, largest, smallest
+from lossbook._exact import (
+    exp_remainder,
+    exp_remainder_series,
+    log_or_zero,
+    near,
+    patch,
+    times,
+    wider,
+)
 from lossbook.losses.base import Loss
 from lossbook.losses.targets import BINARY, NON_NEGATIVE, POSITIVE, PROBABILITIES
-from lossbook.numerics import raw_sigmoid, raw_sigmoid_slope, raw_softplus, sigmoid
+from lossbook.numerics import raw_sigmoid_slope, sigmoid
 
 
 class _SigmoidOutput(Loss):
@@ -35,8 +43,9 @@ class _Verdict:
     # that. Near 1, a itself has no digits left for 1 − a. The odds keep them all.
 
     def __init__(self, y: Array, z: Array) -> None:
-        self.z = z
-        self.miss = ~np.signbit(z) - y  # round(a) − y
+        self.y, self.z = y, z
+        self.negative = np.signbit(z).astype(z.dtype)  # 1 − round(a)
+        self.miss = (1.0 - self.negative) - y  # round(a) − y
         self.odds = np.exp(-abs(z))
 
     def cross_entropy(self) -> Array:
@@ -44,8 +53,8 @@ class _Verdict:
         return times(self.miss, self.z) + np.log1p(self.odds)
 
     def error(self) -> Array:
-        # a − y
-        return self.miss - np.copysign(self.odds / (1 + self.odds), self.z)
+        # a − y: the mean of the misses of the two verdicts, weighted by their odds
+        return (self.miss + (self.negative - self.y) * self.odds) / (1.0 + self.odds)
 
 
 @dataclass(frozen=True)
@@ -135,30 +144,46 @@ class Focal(_SigmoidOutput):
         return self.gamma == 0
 
     def raw_value(self, y: Array, z: Array) -> Array:
-        m, q = self._margin(y, z)
-        return np.asarray(q**self.gamma * raw_softplus(-m), z.dtype)
+        return _Discounted(y, z, self.gamma).value()
 
     def raw_gradient(self, y: Array, z: Array) -> Array:
-        m, q = self._margin(y, z)
-        return np.asarray((1 - 2 * y) * q**self.gamma * (self._bonus(m) + q), z.dtype)
+        return _Discounted(y, z, self.gamma).gradient()
 
     def raw_curvature(self, y: Array, z: Array) -> Array:
-        m, q = self._margin(y, z)
-        gamma, p = self.gamma, raw_sigmoid(m)
-        bend = self._bonus(m) * (gamma * p - q) + (2 * gamma + 1) * p * q
-        return np.asarray(q**gamma * bend, z.dtype)
+        return _Discounted(y, z, self.gamma).curvature()
 
-    def _margin(self, y: Array, z: Array) -> tuple[Array, Array]:
-        # The margin m, for which p = σ(m), and q = 1 − p. Raising q to the power γ
-        # multiplies its rounding error by γ, so a large γ needs spare digits.
-        m = (2 * y - 1) * (z if self.gamma <= 5 else wider(z))
-        return m, raw_sigmoid(-m)
+    def raw_value_and_gradient(self, y: Array, z: Array) -> tuple[Array, Array]:
+        shared = _Discounted(y, z, self.gamma)
+        return shared.value(), shared.gradient()
 
-    def _bonus(self, m: Array) -> Array:
+
+class _Discounted:
+    # The cross-entropy −ln p, times the discount q^γ with q = 1 − p.
+
+    def __init__(self, y: Array, z: Array, gamma: float) -> None:
+        # Raising q to the power γ multiplies its rounding error by γ,
+        # so a large γ needs spare digits.
+        verdict = _Verdict(y, z if gamma <= 5 else wider(z))
+        self.surprise, self.q = verdict.cross_entropy(), abs(verdict.error())
+        self.discount, self.gamma = self.q**gamma, gamma
+        self.y, self.dtype = y, z.dtype
+
+    def value(self) -> Array:
+        return np.asarray(self.discount * self.surprise, self.dtype)
+
+    def gradient(self) -> Array:
+        pull = self.discount * (self.bonus() + self.q)
+        return np.asarray((1 - 2 * self.y) * pull, self.dtype)
+
+    def curvature(self) -> Array:
+        gamma, p, q = self.gamma, np.exp(-self.surprise), self.q
+        bend = self.bonus() * (gamma * p - q) + (2 * gamma + 1) * p * q
+        return np.asarray(self.discount * bend, self.dtype)
+
+    def bonus(self) -> Array:
         # −γ p ln p, by way of √p, which underflows later than p.
-        surprise = raw_softplus(-m)
-        root = np.exp(-0.5 * surprise)
-        return self.gamma * times(root, surprise) * root
+        root = np.exp(-0.5 * self.surprise)
+        return self.gamma * times(root, self.surprise) * root
 
 
 @dataclass(frozen=True)
@@ -175,19 +200,38 @@ class Poisson(_ExpOutput):
     targets = NON_NEGATIVE
 
     def raw_value(self, y: Array, z: Array) -> Array:
-        # With u = ln(eᶻ / y) the loss is y(eᵘ − 1 − u).
-        # Beyond u = 40, all but eᶻ rounds away.
-        u = z - log_or_zero(y)
-        return np.where((y == 0) | (u > 40), np.exp(z), y * exp_remainder(u))
+        return self._deviance(y, z, np.exp(z))
 
     def raw_gradient(self, y: Array, z: Array) -> Array:
-        def when_small(y: Array, z: Array) -> Array:
-            return np.expm1(z) + (1 - y)
-
-        return patch(np.exp(z) - y, near_zero(z), when_small, y, z)
+        return self._error(y, z, np.exp(z))
 
     def raw_curvature(self, y: Array, z: Array) -> Array:
         return np.exp(z)
+
+    def raw_value_and_gradient(self, y: Array, z: Array) -> tuple[Array, Array]:
+        mean = np.exp(z)
+        return self._deviance(y, z, mean), self._error(y, z, mean)
+
+    def _deviance(self, y: Array, z: Array, mean: Array) -> Array:
+        def when_close(y: Array, z: Array) -> Array:
+            return y * exp_remainder_series(z - np.log(y))
+
+        def when_out_of_range(y: Array, z: Array) -> Array:
+            return np.exp(z) - y - times(y, z - log_or_zero(y))
+
+        # With t = y / eᶻ the loss is eᶻ(1 − t + t ln t). Adding tiny keeps ln 0 out.
+        t, tiny = y / mean, np.finfo(z.dtype).tiny
+        share = t * np.log(t + tiny) + (1.0 - t)
+        value = patch(mean * share, share < near(z) ** 2 / 2, when_close, y, z)
+        if smallest(mean) > tiny and largest(share) < np.inf:
+            return value
+        return patch(value, (mean <= tiny) | ~np.isfinite(share), when_out_of_range, y, z)
+
+    def _error(self, y: Array, z: Array, mean: Array) -> Array:
+        def when_small(y: Array, z: Array) -> Array:
+            return np.expm1(z) + (1.0 - y)
+
+        return patch(mean - y, abs(z) < near(z), when_small, y, z)
 
 
 @dataclass(frozen=True)
@@ -213,7 +257,7 @@ class Gamma(_ExpOutput):
         def when_small(y: Array, z: Array) -> Array:
             return (1 - y) - y * np.expm1(-z)
 
-        return patch(1 - self.raw_curvature(y, z), near_zero(z), when_small, y, z)
+        return patch(1 - self.raw_curvature(y, z), abs(z) < near(z), when_small, y, z)
 
     def raw_curvature(self, y: Array, z: Array) -> Array:
         half = np.exp(-0.5 * z)  # ye⁻ᶻ can be in range when e⁻ᶻ is not.

@@ -84,14 +84,20 @@ class Huber(ResidualLoss):
             raise ValueError(f"delta is {self.delta}. It must be positive; or use AbsoluteError.")
 
     def f(self, r: Array) -> Array:
-        slope = self.df(r)
-        return slope * (r - 0.5 * slope)
+        return self._height(r, self.df(r))
 
     def df(self, r: Array) -> Array:
         return r.clip(-self.delta, self.delta)
 
     def d2f(self, r: Array) -> Array:
         return (abs(r) <= self.delta).astype(r.dtype)
+
+    def raw_value_and_gradient(self, y: Array, z: Array) -> tuple[Array, Array]:
+        slope = self.df(r := z - y)
+        return self._height(r, slope), slope
+
+    def _height(self, r: Array, slope: Array) -> Array:
+        return slope * (r - 0.5 * slope)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossbook._arrays import Array, as_parameter, largest, refuse
+from lossbook._arrays import Array, as_parameter, largest, refuse, smallest
 from lossbook._exact import times
+from lossbook._rows import positions, row_sums
 from lossbook.losses.base import Loss
 from lossbook.losses.targets import CLASSES
 from lossbook.numerics import raw_log_softmax, raw_softmax, require_softmax_limit, shift, softmax
@@ -102,12 +103,12 @@ class SoftmaxCrossEntropy(Loss):
         y = y.reshape(rows.shape) if y.ndim == z.ndim else y
         return (y if y.ndim else np.broadcast_to(y, len(rows))), rows, z.shape[:-1]
 
-    def _check_targets(self, y: Array, z: Array) -> None:
+    def _check(self, y: Array, z: Array) -> None:
         n_classes = z.shape[1]
         if y.ndim == 1 and largest(y) >= n_classes:
             advice = f"z has {n_classes} classes: number them from 0 to {n_classes - 1}."
             refuse(y, y >= n_classes, "y", advice)
-        super()._check_targets(y, z)
+        super()._check(y, z)
 
     def _check_limits(self, z: Array) -> None:
         require_softmax_limit(z)
@@ -118,19 +119,23 @@ class _OneLabel:
     # however small it is. Taking the gradient uses up the powers.
 
     def __init__(self, y: Array, z: Array) -> None:
-        shifted = shift(z)
-        # Where each row's true class lies in memory: quicker than [row, column].
-        row_step, column_step = (stride // z.itemsize for stride in shifted.strides)
-        self.true = np.arange(len(z)) * row_step + np.asarray(y, np.intp) * column_step
-        self.true_score = shifted.ravel("K")[self.true]
-        self.true_power = np.exp(self.true_score)
-        self.powers = np.exp(shifted, out=shifted)
-        self.powers.ravel("K")[self.true] = 0
-        self.others = self.powers.sum(axis=1)
+        # Moderate scores need no shift: their powers, and the ratios of those, are in range.
+        self.moderate = smallest(z) > -30 and largest(z) < 30
+        self.z = z if self.moderate else shift(z)
+        self.powers = np.exp(self.z)
+        self.flat, self.true = self.powers.ravel("K"), positions(self.powers, y)
+        self.true_power = self.flat[self.true]
+        self.flat[self.true] = 0
+        self.others = row_sums(self.powers)
 
     def value(self) -> Array:
-        return np.log1p(self.others + (self.true_power - 1)) - self.true_score
+        if self.moderate:
+            return np.log1p(self.others / self.true_power)
+        # The true power may have underflowed, so take its logarithm from the score.
+        true_score = self.z.ravel("K")[self.true]
+        return np.log1p(self.others + (self.true_power - 1)) - true_score
 
     def gradient(self) -> Array:
-        self.powers.ravel("K")[self.true] = -self.others
-        return self.powers * (1 / (self.others + self.true_power))[:, None]
+        self.flat[self.true] = -self.others
+        self.powers *= np.reciprocal(self.others + self.true_power)[:, None]
+        return self.powers

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from lossbook._arrays import Array, refuse, require_distributions, require_finite
+from lossbook._arrays import Array, largest, refuse, require_distributions, require_finite, smallest
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Targets:
         Says, for each entry of an array, whether it is in the set. NaN never is.
     advice
         What to do about a target outside it.
+    interval
+        Whether the set has no gaps. Then only the least and the greatest target are tested, and
+        ``contains`` must take a single number too.
 
     Examples
     --------
@@ -31,11 +35,14 @@ class Targets:
     """
 
     description: str
-    contains: Callable[[Array], Array] = field(repr=False, compare=False)
+    contains: Callable[[Any], Any] = field(repr=False, compare=False)
     advice: str = field(repr=False)
+    interval: bool = field(default=False, repr=False, compare=False)
 
     def check(self, y: Array, owner: str) -> None:
         """Raise a ValueError, in the name of the loss ``owner``, if a target is outside the set."""
+        if self.interval and self.contains(smallest(y)) and self.contains(largest(y)):
+            return
         if y.ndim == 2 and self == CLASSES:
             require_distributions(y, "y")
         elif np.count_nonzero(inside := self.contains(y)) < y.size:
@@ -47,16 +54,20 @@ def _is_index(y: Array) -> Array:
     return y >= 0 if y.dtype.kind != "f" else (y >= 0) & (y < math.inf) & (y == np.floor(y))
 
 
-REAL = Targets("real numbers", np.isfinite, "Drop or fill that sample.")
+REAL = Targets(
+    "real numbers", lambda y: abs(y) < math.inf, "Drop or fill that sample.", interval=True
+)
 NON_NEGATIVE = Targets(
     "targets y >= 0",
     lambda y: (y >= 0) & (y < math.inf),
     "For targets of either sign, use SquaredError or Huber.",
+    interval=True,
 )
 POSITIVE = Targets(
     "targets y > 0",
     lambda y: (y > 0) & (y < math.inf),
     "For targets that can be zero, use Poisson; for either sign, SquaredError.",
+    interval=True,
 )
 SIGNS = Targets(
     "the labels -1 and +1",
@@ -67,6 +78,7 @@ PROBABILITIES = Targets(
     "targets in [0, 1]",
     lambda y: (y >= 0) & (y <= 1),
     "Convert labels -1 and +1 with (y + 1) / 2.",
+    interval=True,
 )
 BINARY = Targets(
     "the labels 0 and 1",

@@ -1,0 +1,32 @@
+"""Quick forms of what NumPy does slowly along short rows, such as a few scores for each sample."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from lossbook._arrays import Array
+
+#: Up to this length, a row is summed by the BLAS. Beyond it NumPy is as quick, and rounds less.
+SHORT = 256
+
+
+def row_sums(table: Array) -> Array:
+    """``table.sum(axis=1)``."""
+    width = table.shape[1]
+    sums: Array = table.dot(_ones(width, table.dtype)) if width <= SHORT else table.sum(axis=1)
+    return sums
+
+
+def positions(table: Array, columns: Array) -> Array:
+    """Where one entry of each row lies in ``table.ravel("K")``, for a table without gaps."""
+    n, width = table.shape
+    columns = columns.astype(np.intp, copy=False)
+    if table.flags.c_contiguous:
+        return np.arange(0, n * width, width) + columns
+    return np.arange(n) + n * columns
+
+
+@functools.cache
+def _ones(length: int, dtype: np.dtype[Any]) -> Array:
+    return np.ones(length, dtype)
