@@ -23,8 +23,8 @@ def positions(table: Array, columns: Array) -> Array:
     n, width = table.shape
     columns = columns.astype(np.intp, copy=False)
     if table.flags.c_contiguous:
-        return np.arange(0, n * width, width) + columns
-    return np.arange(n) + n * columns
+        return np.asarray(np.arange(0, n * width, width) + columns)
+    return np.asarray(np.arange(n) + n * columns)
 
 
 @functools.cache

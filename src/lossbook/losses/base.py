@@ -41,7 +41,7 @@ class Loss(ABC):
         super().__init_subclass__(**options)
         owner = next(base for base in cls.__mro__ if "raw_value_and_gradient" in vars(base))
         if owner is not cls and owner.__module__.startswith("lossbook."):
-            known = {"raw_value", "raw_gradient", "f", "df"} - owner.__abstractmethods__
+            known = {"raw_value", "raw_gradient", "f", "df"} - vars(owner)["__abstractmethods__"]
             if any(getattr(cls, name, None) is not getattr(owner, name, None) for name in known):
                 cls.raw_value_and_gradient = Loss.raw_value_and_gradient  # type: ignore[method-assign]
 

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
+from scipy.optimize import linprog
 
 from lossbook import losses
 from lossbook.models import LinearClassifier, LinearRegressor, RankWarning, SeparationWarning
@@ -78,6 +79,47 @@ def test_exact_fits_carry_their_proof(shape):
         lower_bound = y @ duals - np.sum((X.T @ duals) ** 2) / 2e-3
         reached = model.loss(y, model._scores(X)) + 1e-3 * np.sum(model.coef_**2) / 2
         assert reached == approx(lower_bound, rel=1e-9)
+
+
+KINKED = {
+    "plain": lambda z, noise: z + noise,
+    "whole numbers": lambda z, noise: np.round(z / 5 + noise / 2),
+    "mostly exact": lambda z, noise: z + noise * (noise > 2),
+    "mostly zero": lambda z, noise: np.maximum(z + noise - 0.5, 0),
+    "all equal": lambda z, noise: 0 * z + 3,
+    "one wild": lambda z, noise: z + noise + 1e9 * (np.arange(len(z)) == 5),
+}
+
+
+@pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
+@pytest.mark.parametrize("targets", KINKED)
+def test_shortlisted_quantiles_match_a_linear_programme(targets, scale):
+    rng, n = np.random.default_rng(2), 3000
+    X = np.c_[rng.standard_t(3, size=(n, 3)), rng.random((n, 2)) < [0.3, 0.002]]
+    y, weights = KINKED[targets](X.sum(axis=1), rng.logistic(size=n)), rng.lognormal(size=n)
+    # The coefficients are the multipliers of the dual programme.
+    design, bounds = np.c_[X, np.ones(n)], np.outer(weights, [-0.3, 0.7])
+    best = -linprog(-y, A_eq=design.T, b_eq=np.zeros(6), bounds=bounds).eqlin.marginals
+    model = LinearRegressor(loss=losses.Pinball(0.7)).fit(X, scale * y, weights)
+    ours, theirs = model.predict(X) / scale, design @ best
+    excess = (np.maximum(0.7 * (y - z), 0.3 * (z - y)) for z in (ours, theirs))
+    assert weights @ np.subtract(*excess) / weights.sum() < 1e-9
+    assert model.converged_
+
+
+@pytest.mark.parametrize("l2", [1e-7, 1e-3, 1])
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize("threshold", [0, 2])
+def test_shortlisted_svms_close_their_duality_gap(threshold, noise, l2):
+    X = BASE[:4000]
+    signs = np.sign(X[:, 0] + noise * SCORES[-4000:] - threshold)
+    model = LinearClassifier(loss=losses.Hinge(), l2=l2).fit(X, signs)
+    shares = len(X) * model.dual_coef_ * signs
+    assert -1e-12 <= shares.min() < shares.max() <= 1 + 1e-12
+    assert abs(model.dual_coef_.sum()) < 1e-12
+    reached = np.maximum(1 - signs * model.decision_function(X), 0).mean()
+    bound = shares.mean() - np.sum((X.T @ model.dual_coef_) ** 2) / (2 * l2)
+    assert reached + l2 * np.sum(model.coef_**2) / 2 == approx(bound, rel=1e-8)
 
 
 @shapes

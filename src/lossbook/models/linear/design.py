@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from lossbook._arrays import Array
+from lossbook._arrays import Array, smallest
 from lossbook._blocks import map_blocks
 
 EPS = float(np.finfo(float).eps)
@@ -112,7 +112,7 @@ class Design:
 
     def weighted_gram(self, weights: Array) -> Array:
         """Σ weight · x xᵀ over the rows x."""
-        total, signed = np.zeros((self.size, self.size)), weights.min() < 0
+        total, signed = np.zeros((self.size, self.size)), smallest(weights) < 0
         for rows in blocks(*self.X.shape):
             # A matrix times its own transpose takes half the work of any other product.
             roots = self.scaled(np.sqrt(np.abs(weights[rows])), rows)

@@ -8,8 +8,9 @@ import numpy as np
 from lossbook._arrays import Array
 from lossbook.losses import BINARY, NON_NEGATIVE, PROBABILITIES, SIGNS
 from lossbook.models.linear.design import EPS, Design, is_well_conditioned, sample_rows
-from lossbook.models.linear.interior_point import Kinked, solve_kinked
+from lossbook.models.linear.interior_point import Kinked
 from lossbook.models.linear.problem import Problem
+from lossbook.models.linear.shortlist import solve_kinked
 from lossbook.models.linear.whitening import whiten
 from lossbook.optimize import ConvergenceWarning
 

@@ -22,9 +22,10 @@ from lossbook.models.base import Classifier, Estimator, Regressor
 from lossbook.models.linear.design import Design, sample_rows
 from lossbook.models.linear.diagnosis import rank_warning
 from lossbook.models.linear.envelope import solve_by_multipliers
-from lossbook.models.linear.interior_point import Kinked, solve_kinked
+from lossbook.models.linear.interior_point import Kinked
 from lossbook.models.linear.least_squares import solve_least_squares
 from lossbook.models.linear.problem import Problem, Solution
+from lossbook.models.linear.shortlist import solve_kinked
 from lossbook.models.linear.smooth import descend, follow_rate, solve_smooth
 from lossbook.models.linear.whitening import whiten
 from lossbook.optimize import LBFGS, ConvergenceWarning, Newton, Optimizer
@@ -95,15 +96,16 @@ class LinearModel(Estimator):
         return np.flatnonzero(self.dual_coef_)
 
     def _fit(self, X: Array, y: Array, weights: Array) -> None:
-        self._check_parameters()
+        slopes = self.loss_.slopes
+        self._check_parameters(kinked=slopes is not None)
         offset = 0.0
         if self.optimizer is None and self.fit_intercept and isinstance(self.loss_, ResidualLoss):
             # Residuals keep more digits if the targets are measured from one of their own.
             rows = sample_rows(len(y), 1000)
             offset = weighted_quantile(y[rows], weights[rows], 0.5)
         with np.errstate(all="ignore"):  # Whatever overflows is caught by the tests of optimality.
-            problem = self._problem(X, y - offset if offset else y, weights)
-            solution = self._solve(problem)
+            problem = self._problem(X, y - offset if offset else y, weights, slopes is not None)
+            solution = self._solve(problem, slopes)
             coef, intercept = problem.design.coefficients(problem.unpack(solution.theta))
         if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
             raise ValueError("The coefficients are too large for float64: rescale X or y.")
@@ -124,18 +126,18 @@ class LinearModel(Estimator):
         if solution.fault is not None:
             warnings.warn(solution.fault, stacklevel=4)
 
-    def _check_parameters(self) -> None:
+    def _check_parameters(self, kinked: bool) -> None:
         check_penalty(self.l2)
         if not isinstance(self.fit_intercept, bool | np.bool_):
             raise ValueError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
-        if isinstance(self.optimizer, Newton | LBFGS) and self.loss_.slopes:
+        if isinstance(self.optimizer, Newton | LBFGS) and kinked:
             raise ValueError(
                 f"{type(self.optimizer).__name__} needs a smooth loss, and {self.loss_!r} has a "
                 "kink. Use optimizer=None, an interior-point method that fits it exactly; "
                 "GradientDescent and SGD can come close."
             )
 
-    def _problem(self, X: Array, y: Array, weights: Array) -> Problem:
+    def _problem(self, X: Array, y: Array, weights: Array, kinked: bool) -> Problem:
         """Choose the coordinates to work in."""
         loss, contrasts = self.loss_, None
         design = Design.of(X, weights, bool(self.fit_intercept), float(self.l2))
@@ -149,7 +151,7 @@ class LinearModel(Estimator):
         problem = Problem(loss, design, y, contrasts)
         # Newton's method is blind to scaling, and copes with some correlation. L-BFGS does neither.
         blind = problem.objective().hessian and not isinstance(self.optimizer, LBFGS)
-        limit = 1e6 if loss.slopes is None else 1e3
+        limit = 1e3 if kinked else 1e6
         if blind and design.is_safe(limit, by_sample=type(loss) is not SquaredError):
             return problem
         # Softmax curves far less than least squares does, so to L-BFGS the penalty counts for more.
@@ -157,7 +159,7 @@ class LinearModel(Estimator):
         design = whiten(X, weights, design.intercept, boost * float(self.l2))
         return Problem(loss, replace(design, penalty=design.penalty / boost), y, contrasts)
 
-    def _solve(self, problem: Problem) -> Solution:
+    def _solve(self, problem: Problem, slopes: tuple[float, float] | None) -> Solution:
         loss, zero = problem.loss, np.zeros(problem.size)
         if problem.size == 0:  # Every column is zero, and there is no intercept.
             losses = loss.raw_value(problem.y, problem.scores(zero))
@@ -168,7 +170,7 @@ class LinearModel(Estimator):
             return follow_rate(problem, self.optimizer)
         if type(loss) is SquaredError:
             return solve_least_squares(problem)
-        if slopes := loss.slopes:
+        if slopes:
             return solve_kinked(Kinked.of(problem.design, problem.y, slopes, loss.targets is SIGNS))
         solution = solve_smooth(problem)
         if type(solution.fault) is ConvergenceWarning and problem.contrasts is None:

@@ -6,19 +6,19 @@ something between if the row sits on the kink; and those slopes balance the pena
 interior-point method (Mehrotra's) finds θ and a together, and the duality gap proves them optimal.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from lossbook._arrays import Array
-from lossbook.models.linear.design import EPS, Design, sample_rows
+from lossbook._arrays import Array, largest, smallest
+from lossbook.models.linear.design import EPS, Design
 from lossbook.models.linear.problem import Solution
 from lossbook.optimize import ConvergenceWarning
 
 MAX_STEPS = 500
-#: Relative duality gaps: the aim, the largest that counts as converged, and that of a first guess.
-AIM, ENOUGH, ROUGH = 1e-13, 1e-9, 1e-3
+#: Relative duality gaps: the aim, and the largest that counts as converged.
+AIM, ENOUGH = 1e-13, 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,62 +54,8 @@ class Kinked:
         return float(self.design.weights @ losses + self.design.penalty * theta @ theta / 2)
 
 
-def solve_kinked(problem: Kinked) -> Solution:
-    """Fit exactly. With many rows, only those near the kink are worked on one by one.
-
-    A rough fit to a sample shows which rows are far from the kink. As long as they stay on their
-    side, the loss is linear in them, so that their mean can stand in for them all. Any that turn
-    out to cross are put back. The idea is Portnoy and Koenker's.
-    """
-    n = len(problem.kinks)
-    size = max(int((n * problem.design.size) ** (2 / 3) / 2), 1000)
-    if n < 5 * size:
-        return _interior_point(problem)
-    theta = np.zeros(problem.design.size)
-    history = [problem.value(theta, -problem.kinks)]
-    theta = _interior_point(problem.take(sample_rows(n, size)), rough=True).theta
-    r = problem.residuals(theta)
-    history.append(problem.value(theta, r))
-    above, distances, near = r > 0, np.abs(r), np.zeros(n, bool)
-    crossed = ~near
-    for _ in range(10):
-        if crossed.sum() > size / 4:  # Too many to trust: widen the band instead.
-            size *= 2
-            if size > n / 2:
-                break
-            near |= distances <= np.partition(distances, size)[size]
-        else:
-            near |= crossed
-        solution = _interior_point(_merge_far_rows(problem, near, above))
-        r = problem.residuals(solution.theta)
-        crossed = ~near & np.where(above, r < 0, r > 0)
-        if solution.fault or solution.slopes is None:
-            break
-        if not crossed.any():
-            slopes = np.where(above, problem.right, problem.left)
-            slopes[near] = solution.slopes[: near.sum()]
-            return Solution(
-                solution.theta, [*history, problem.value(solution.theta, r)], None, slopes
-            )
-    return _interior_point(problem)
-
-
-def _merge_far_rows(problem: Kinked, near: Array, above: Array) -> Kinked:
-    """The near rows, then one mean row for the others of each side and each pair of slopes."""
-    design, mirrored = problem.design, problem.left != problem.left[0]
-    groups = [~near & side & kind for side in (above, ~above) for kind in (mirrored, ~mirrored)]
-    groups = [group for group in groups if group.any()]
-    part = problem.take(np.append(np.flatnonzero(near), [g.argmax() for g in groups]).astype(int))
-    weights = np.append(design.weights[near], np.zeros(len(groups)))
-    for i, group in enumerate(groups, start=-len(groups)):
-        shares = design.weights * group
-        weights[i] = shares.sum()
-        part.design.X[i] = design.correlate(shares)[: design.X.shape[1]] / weights[i]
-        part.kinks[i] = shares @ problem.kinks / weights[i]
-    return replace(part, design=replace(part.design, weights=weights))
-
-
-def _interior_point(problem: Kinked, rough: bool = False) -> Solution:
+def interior_point(problem: Kinked, start: Array | None = None, blur: float = 0.0) -> Solution:
+    """Fit all the rows exactly: from zero, or from a start whose scores are about ``blur`` off."""
     design, weights, penalty = problem.design, problem.design.weights, problem.design.penalty
     theta, r, width = np.zeros(design.size), -problem.kinks, problem.right - problem.left
     history = [problem.value(theta, r)]
@@ -118,27 +64,32 @@ def _interior_point(problem: Kinked, rough: bool = False) -> Solution:
     # Measuring the gap against an ordinary row's loss keeps one wild target from hiding the rest.
     ordinary = float(np.median(np.abs(r[r != 0])) * (weights @ width))
     column_sizes = np.sqrt(design.gram.diagonal()) + np.finfo(float).tiny
-    # r = parts[0] − parts[1], and the slope is right − room[0] = left + room[1]. All four stay
-    # positive while each part times its room is driven to zero: their sum is the duality gap.
-    room = np.array([problem.right, -problem.left])
-    room = room if room.min() > 0 else np.array([width, width]) / 2
     # Each row keeps a share of the gap in proportion to its weight, as its repeats would. A very
     # light row keeps more, or it would reach a bound early and block every step.
     lightest = weights.min() / weights.mean()
     keep = np.ones(len(r)) if lightest > 0.05 else np.maximum(1, weights.mean() / weights)
     keep /= weights @ keep
-    parts = np.maximum([r, -r], 0) + keep * (weights @ (np.abs(r) * width)) / (2 * room)
-    aim = ROUGH if rough else AIM * lightest
+    # r = parts[0] − parts[1], and the slope is right − room[0] = left + room[1]. All four stay
+    # positive while each part times its room is driven to zero: their sum is the duality gap.
+    if start is not None and blur > 0:
+        theta, r = start, problem.residuals(start)
+        history = [problem.value(theta, r)]
+        parts, room = _centred(r, width, blur * keep / np.median(keep))
+    else:
+        room = np.array([problem.right, -problem.left])
+        room = room if room.min() > 0 else np.array([width, width]) / 2
+        parts = np.maximum([r, -r], 0) + keep * (weights @ (np.abs(r) * width)) / (2 * room)
+    aim, perfect = AIM * lightest, 0 if penalty.any() else 4 * EPS * ordinary
     best, least_error, since_best = (theta, parts, room, 1), np.inf, 0
     for _ in range(MAX_STEPS):
         slopes = _slopes(problem, room)
         imbalance = design.correlate(weights * slopes) + penalty * theta
-        gap = float((parts * room).sum(axis=0) @ weights)
-        pull = weights @ (np.abs(slopes) + 1e-4 * room.min(axis=0))
-        if history[-1] <= (0 if penalty.any() else 4 * EPS * ordinary):
+        gap = _gap(parts, room, weights)
+        pull = weights.dot(np.abs(slopes) + 1e-4 * np.minimum(room[0], room[1]))
+        if history[-1] <= perfect:
             error = 0.0  # A perfect fit needs no other proof.
         else:
-            out_of_balance = np.abs(imbalance / column_sizes).max() / pull
+            out_of_balance = largest(np.abs(imbalance / column_sizes)) / pull
             error = np.maximum(gap / min(history[-1], ordinary), out_of_balance / 100)
         since_best += 1
         if error < least_error:
@@ -166,6 +117,17 @@ def _interior_point(problem: Kinked, rough: bool = False) -> Solution:
     return Solution(theta, history[:length], None if least_error <= ENOUGH else fault, slopes)
 
 
+def _centred(r: Array, width: Array, blur: Array) -> tuple[Array, Array]:
+    """Parts that differ by r, and room that sums to the width, with products blur · width / 2."""
+    lesser = (blur + blur**2 / (np.hypot(r, blur) + np.abs(r))) / 2
+    parts = np.maximum([r, -r], 0) + lesser
+    return parts, blur * width / 2 / parts
+
+
+def _gap(parts: Array, room: Array, weights: Array) -> float:
+    return sum((parts * room).dot(weights).tolist())
+
+
 def _slopes(problem: Kinked, room: Array) -> Array:
     """Each row's slope, measured from the nearer bound so that a tiny one keeps its digits."""
     return np.asarray(np.where(room[0] < room[1], problem.right - room[0], problem.left + room[1]))
@@ -183,28 +145,34 @@ def _step(
 ) -> tuple[Array, Array, Array]:
     """Take a Newton step towards a gap of zero to see how far it gets, then a better-aimed one."""
     weights, ratios = design.weights, parts / room
-    stiffness = 1 / ratios.sum(axis=0)
+    stiffness = np.reciprocal(ratios[0] + ratios[1])
     weighted = weights * stiffness
-    matrix = design.weighted_gram(weighted) + np.diag(design.penalty)
-    scale = np.sqrt(matrix.diagonal())
+    matrix = design.weighted_gram(weighted)
+    diagonal = matrix.ravel()[:: design.size + 1]
+    diagonal += design.penalty
+    scale = np.sqrt(diagonal)
     scale[scale == 0] = 1
     # Where the optimum is not unique the matrix tends to a singular one, so it gets a tiny ridge.
-    matrix = matrix / scale / scale[:, None] + (8 + len(scale)) * EPS * np.eye(len(scale))
+    matrix /= scale
+    matrix /= scale[:, None]
+    diagonal += (8 + design.size) * EPS
+    in_step = np.count_nonzero(design.penalty)  # The penalty ties θ to the slopes.
 
     def direction(wanted: Array) -> tuple[Array, Array, Array, float, float]:
         """The changes that would move the parts by ``wanted`` if the room stayed as it is."""
         offset = mismatch - wanted[0] + wanted[1]
         pull = imbalance + design.correlate(weighted * offset)
         d_theta = -np.linalg.solve(matrix, pull / scale) / scale
-        d_room = (design.scores(d_theta) + offset) * stiffness * [[-1.0], [1.0]]
+        d_slopes = (design.scores(d_theta) + offset) * stiffness
+        d_room = np.array([-d_slopes, d_slopes])
         d_parts = wanted - ratios * d_room
-        primal, dual = (1 / max(-(d / x).min(), 1) for d, x in ((d_parts, parts), (d_room, room)))
-        if design.penalty.any():  # The penalty ties θ to the slopes, so they move in step.
+        primal, dual = 1 / max(-smallest(d_parts / parts), 1), 1 / max(-smallest(d_room / room), 1)
+        if in_step:
             primal = dual = min(primal, dual)
         return d_theta, d_parts, d_room, primal, dual
 
     _, d_parts, d_room, primal, dual = direction(-parts)
-    hoped = ((parts + primal * d_parts) * (room + dual * d_room)).sum(axis=0) @ weights
+    hoped = np.float64(_gap(parts + primal * d_parts, room + dual * d_room, weights))
     target = (hoped / gap) ** 3 * gap / 2 * keep
     d_theta, d_parts, d_room, primal, dual = direction((target - d_parts * d_room) / room - parts)
     # Stop short of the bounds, by less as the steps grow more successful.

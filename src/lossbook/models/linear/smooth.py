@@ -12,9 +12,10 @@ from lossbook.losses import NON_NEGATIVE, POSITIVE, SIGNS, ResidualLoss, Squared
 from lossbook.models._constants import best_shift
 from lossbook.models.linear.design import EPS, is_well_conditioned, sample_rows
 from lossbook.models.linear.diagnosis import find_separation
-from lossbook.models.linear.interior_point import Kinked, solve_kinked
+from lossbook.models.linear.interior_point import Kinked
 from lossbook.models.linear.least_squares import solve_least_squares
 from lossbook.models.linear.problem import Problem, Solution
+from lossbook.models.linear.shortlist import solve_kinked
 from lossbook.optimize import (
     LBFGS,
     ConvergenceWarning,
