@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossbook._arrays import Array
+from lossbook._blocks import map_blocks
 from lossbook.losses import Loss, ResidualLoss
 from lossbook.models._constants import best_constant, weighted_quantile
 
@@ -22,7 +23,8 @@ def _is_moderate(low: Array, high: Array) -> Array:
 
 def feature_scales(X: Array, weights: Array) -> tuple[Array, Array] | None:
     """What to subtract from each column, and what to divide it by; None if nothing changes."""
-    low, high = X.min(axis=0), X.max(axis=0)
+    ranges = map_blocks(lambda rows: [X[rows].min(axis=0), X[rows].max(axis=0)], *X.shape)
+    low, high = np.min(ranges, axis=(0, 1)), np.max(ranges, axis=(0, 1))
     shift, scale = np.zeros_like(low), np.ones_like(low)
     for j in np.flatnonzero(~_is_moderate(low, high)):
         if low[j] == high[j]:

@@ -24,7 +24,7 @@ class Activation(NamedTuple):
 ACTIVATIONS = {
     "sigmoid": Activation(raw_sigmoid, lambda a: a * (1 - a)),
     "tanh": Activation(lambda z: np.tanh(z, out=z), lambda a: 1 - a * a),
-    "relu": Activation(lambda z: np.maximum(z, 0, out=z), lambda a: a > 0),
+    "relu": Activation(lambda z: z.clip(0.0, np.inf, out=z), lambda a: a > 0),
 }
 
 
@@ -162,7 +162,10 @@ class _Training:
         self.parameters, self.layers = self.gradient, self.gradients
 
     def value(self, parameters: Array) -> float:
-        z = self.network.scores(self._forward(parameters, self.X))
+        # A few rows at a time, so that the hidden layers stay in cache and need little memory.
+        step = max(2**17 // max(self.network.sizes[1:]), 256)
+        parts = [self.X[first : first + step] for first in range(0, len(self.X), step)]
+        z = np.concatenate([self.network.scores(self._forward(parameters, X)) for X in parts])
         return self._total(self.loss.raw_value(self.y, z))
 
     def value_and_gradient(self, parameters: Array) -> tuple[float, Array]:
@@ -171,7 +174,7 @@ class _Training:
         return self._total(values), self._backward(outputs, delta, slice(None)).copy()
 
     def batch_gradient(self, parameters: Array, rows: Array) -> Array:
-        outputs = self._forward(parameters, self.X[rows])
+        outputs = self._forward(parameters, self.X.take(rows, axis=0))
         delta = self.loss.raw_gradient(self.y[rows], self.network.scores(outputs))
         return self._backward(outputs, delta, rows)
 
