@@ -45,10 +45,10 @@ def as_finite(values: ArrayLike, name: str) -> Array:
 
 
 def as_features(X: Any) -> Array:
-    """A finite (n, d) matrix of floats."""
+    """An (n, d) matrix of floats, which have yet to pass `require_finite`."""
     if hasattr(X, "shape") and len(X.shape) == 2 and X.shape[1] == 0:
         raise ValueError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
-    matrix = as_finite(X, "X")
+    matrix = as_floats(X, "X")
     if matrix.ndim != 2:
         raise ValueError(
             f"X must be a table with one row a sample, but its shape is {matrix.shape}. Reshape "

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossbook._arrays import Array, as_weights
+from lossbook._arrays import Array, as_weights, require_finite
 from lossbook.losses import (
     BINARY,
     CLASSES,
@@ -51,6 +51,8 @@ class Estimator(ABC):
     Huber(delta=2.0)
     """
 
+    # A model whose own first pass over X would notice NaN can spare it a pass for that alone.
+    _checks_that_X_is_finite: ClassVar[bool] = False
     _columns: list[Any] | None
     feature_names_in_: Array
     n_features_in_: int
@@ -128,12 +130,16 @@ class Estimator(ABC):
         if draft._columns and all(isinstance(name, str) for name in draft._columns):
             draft.feature_names_in_ = np.array(draft._columns, dtype=object)
         X = _inputs.as_features(X)
+        if sample_weight is not None or not self._checks_that_X_is_finite:
+            require_finite(X, "X")
         y = draft._read_y(y, len(X))
-        weights = _scaled(sample_weight, len(X))
-        weights /= weights.sum()
-        if not weights.all():
-            kept = weights > 0
-            X, y, weights = X[kept], y[kept], weights[kept]
+        if sample_weight is None:
+            weights = np.full(len(X), 1 / len(X))
+        else:
+            weights = _scaled(sample_weight, len(X))
+            weights /= weights.sum()
+            if not (kept := weights > 0).all():
+                X, y, weights = X[kept], y[kept], weights[kept]
         draft.n_features_in_ = X.shape[1]
         draft.loss_ = draft._choose_loss(y)
         return draft, (X, draft._encode(y), weights)
@@ -146,6 +152,7 @@ class Estimator(ABC):
             raise error(f"This {name} is not fitted yet: call fit(X, y) first.")
         _inputs.check_columns(self._columns, _inputs.column_names(X))
         X = _inputs.as_features(X)
+        require_finite(X, "X")
         if X.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {X.shape[1]} features, but {name} is expecting "

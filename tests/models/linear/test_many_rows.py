@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 from lossbook import losses
 from lossbook.models import LinearClassifier, LinearRegressor, RankWarning, SeparationWarning
-from lossbook.optimize import Newton
+from lossbook.optimize import LBFGS, SGD, Newton
 
 N = 50_000
 RANDOM = np.random.default_rng(0)
@@ -128,6 +128,20 @@ def test_least_squares_matches_qr(shape):
     Q, R = np.linalg.qr(X - X.mean(axis=0, dtype=float))
     expected = np.linalg.solve(R, Q.T @ (SCORES - SCORES.mean()))
     assert LinearRegressor().fit(X, SCORES).coef_ == approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize(("n", "d"), [(5, 9), (50, 3), (N, 3), (N, 12), (4000, 70)])
+def test_every_solver_refuses_one_bad_entry_and_names_its_place(n, d, bad):
+    X, y = np.random.default_rng(3).normal(size=(n, d)), np.arange(n) % 2
+    X[3, 2] = bad
+    optimizers = [None, Newton(), LBFGS(), SGD(0.1)]
+    models = [LinearRegressor(), LinearRegressor(loss=losses.Pinball(), l2=1, fit_intercept=False)]
+    for model in models + [LinearClassifier(optimizer=each) for each in optimizers]:
+        for table, weights in (X, None), (np.float32(X), None), (X, np.arange(n) != 3):
+            with pytest.raises(ValueError, match=r"X is (NaN|-?inf) at position 3, 2"):
+                model.fit(table, y, weights)
+        assert not hasattr(model, "coef_")
 
 
 def test_a_few_rows_among_many_can_separate():

@@ -1,17 +1,19 @@
 """The design matrix: X and a column of ones, in coordinates where the arithmetic is safe."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 
-from lossbook._arrays import Array, smallest
+from lossbook._arrays import Array, largest, smallest
 from lossbook._blocks import map_blocks
 
 EPS = float(np.finfo(float).eps)
 ALL = slice(None)
+#: Up to this many columns our threads share a Gram matrix; beyond it, those of the BLAS do.
+NARROW = 64
 
 
 def blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
@@ -39,6 +41,12 @@ def is_well_conditioned(matrix: Array, limit: float, diagonal: Array | None = No
     except np.linalg.LinAlgError:
         return False
     return True
+
+
+def _dot(left: Array, rows: Array) -> Array:
+    # For a small result only dot lets other threads run, but it would copy scattered rows.
+    product: Array = np.dot(left, rows) if rows.flags.c_contiguous else left @ rows
+    return product
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +99,7 @@ class Design:
             return np.asarray(
                 sum(Design.correlate(self, values[b], b) for b in blocks(*self.X.shape))
             )
-        X = self.X[rows]
-        # For so small a result only dot lets other threads run, but it would copy scattered rows.
-        product: Array = (np.dot(values.T, X) if X.flags.c_contiguous else values.T @ X).T
+        product = _dot(values.T, self.X[rows]).T
         if self.intercept:
             return np.concatenate([product, values.sum(axis=0, keepdims=True)])
         return product
@@ -112,27 +118,44 @@ class Design:
 
     def weighted_gram(self, weights: Array) -> Array:
         """Σ weight · x xᵀ over the rows x."""
-        total, signed = np.zeros((self.size, self.size)), smallest(weights) < 0
-        for rows in blocks(*self.X.shape):
+        signed = smallest(weights) < 0
+
+        def block(rows: slice) -> Array:
             # A matrix times its own transpose takes half the work of any other product.
             roots = self.scaled(np.sqrt(np.abs(weights[rows])), rows)
-            total += (roots.T * np.sign(weights[rows]) if signed else roots.T) @ roots
-        return total
+            return np.asarray(
+                np.dot(roots.T * np.sign(weights[rows]) if signed else roots.T, roots)
+            )
+
+        return self._sum_blocks(block)
 
     @cached_property
     def gram(self) -> Array:
         """The Gram matrix under the rows' own weights."""
-        X, weights = self.X, self.weights
-        if type(self) is not Design or X.dtype != float or weights.min() != weights.max():
+        weights, d = self.weights, self.X.shape[1]
+        if smallest(weights) != largest(weights):
             return self.weighted_gram(weights)
-        d, total = X.shape[1], np.empty((self.size, self.size))
-        total[:d, :d] = X.T @ X * weights[0]
-        if self.intercept:
-            total[-1] = total[:, -1] = self.correlate(weights)
-        return total
+
+        def block(rows: slice) -> Array:
+            X, total = self.columns(rows).astype(float, copy=False), np.empty((self.size,) * 2)
+            total[:d, :d] = _dot(X.T, X) * weights[0]
+            if self.intercept:
+                total[-1, :d] = total[:d, -1] = _dot(weights[rows], X)
+                total[-1, -1] = len(X) * weights[0]
+            return total
+
+        needs_no_copy = type(self) is Design and self.X.dtype == float
+        return block(ALL) if needs_no_copy and self.size > NARROW else self._sum_blocks(block)
+
+    def _sum_blocks(self, product: Callable[[slice], Array]) -> Array:
+        shape = len(self.X), self.size
+        narrow = self.size <= NARROW
+        return reduce(
+            np.add, map_blocks(product, *shape) if narrow else map(product, blocks(*shape))
+        )
 
     def is_safe(self, limit: float, by_sample: bool) -> bool:
-        """Whether these coordinates will do: no column is nearly a combination of the others."""
+        """Whether X is finite, and no column is nearly a combination of the others."""
         n = len(self.X)
         if n < self.size:
             return False

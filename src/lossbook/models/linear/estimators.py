@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lossbook._arrays import Array, as_weights
+from lossbook._arrays import Array, as_weights, require_finite
 from lossbook.losses import (
     CLASSES,
     SIGNS,
@@ -75,6 +75,7 @@ class LinearModel(Estimator):
     l2: float = 0.0
     fit_intercept: bool = True
     optimizer: Optimizer | None = None
+    _checks_that_X_is_finite = True
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model and return it. If this raises, the model stays as it was.
@@ -144,6 +145,7 @@ class LinearModel(Estimator):
         if loss.targets is CLASSES:
             contrasts = np.eye(y.max() + 1)
         if not isinstance(self.optimizer, Newton | LBFGS | None):
+            require_finite(X, "X")
             return Problem(loss, design, y, contrasts)
         if contrasts is not None and isinstance(loss, SoftmaxCrossEntropy):
             # Softmax ignores what all the scores share, so keep only the directions that sum to 0.
@@ -154,6 +156,7 @@ class LinearModel(Estimator):
         limit = 1e3 if kinked else 1e6
         if blind and design.is_safe(limit, by_sample=type(loss) is not SquaredError):
             return problem
+        require_finite(X, "X")
         # Softmax curves far less than least squares does, so to L-BFGS the penalty counts for more.
         boost = 1.0 if blind or contrasts is None else 256.0
         design = whiten(X, weights, design.intercept, boost * float(self.l2))
