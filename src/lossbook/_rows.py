@@ -18,6 +18,11 @@ def row_sums(table: Array) -> Array:
     return sums
 
 
+def gather(table: Array, rows: Array) -> Array:
+    """``table[rows]``. ``take`` is quicker, but would first copy a table that is not in C order."""
+    return table.take(rows, axis=0) if table.flags.c_contiguous else table[rows]
+
+
 def positions(table: Array, columns: Array) -> Array:
     """Where one entry of each row lies in ``table.ravel("K")``, for a table without gaps."""
     n, width = table.shape

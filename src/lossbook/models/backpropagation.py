@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lossbook._arrays import Array
+from lossbook._rows import gather
 from lossbook.losses import Loss
 from lossbook.numerics import raw_sigmoid
 from lossbook.optimize import Objective
@@ -174,7 +175,7 @@ class _Training:
         return self._total(values), self._backward(outputs, delta, slice(None)).copy()
 
     def batch_gradient(self, parameters: Array, rows: Array) -> Array:
-        outputs = self._forward(parameters, self.X.take(rows, axis=0))
+        outputs = self._forward(parameters, gather(self.X, rows))
         delta = self.loss.raw_gradient(self.y[rows], self.network.scores(outputs))
         return self._backward(outputs, delta, rows)
 

@@ -368,7 +368,8 @@ class Classifier(Estimator):
 
     def _encode(self, y: Array) -> Array:
         if self.loss_.targets == CLASSES:
-            return np.searchsorted(self.classes_, y)
+            numbered = np.array_equal(self.classes_, range(len(self.classes_)))
+            return y.astype(np.intp) if numbered else np.searchsorted(self.classes_, y)
         member = y == self.classes_[1:] if len(self.classes_) == 2 else y[:, None] == self.classes_
         # A residual loss regresses on ±1, so that its score changes sign between the classes.
         return np.asarray(2.0 * member - 1 if self.loss_.targets in (SIGNS, REAL) else 1.0 * member)

@@ -3,22 +3,24 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from lossbook._arrays import Array, largest, smallest
-from lossbook._blocks import map_blocks
+from lossbook._blocks import BLOCK_SIZE, map_blocks
+from lossbook._rows import gather
 
+T = TypeVar("T")
 EPS = float(np.finfo(float).eps)
 ALL = slice(None)
-#: Up to this many columns our threads share a Gram matrix; beyond it, those of the BLAS do.
+#: Up to this many columns our threads share the work; beyond it, those of the BLAS do.
 NARROW = 64
 
 
-def blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
+def blocks(n_rows: int, n_columns: int, size: int = BLOCK_SIZE) -> Iterator[slice]:
     """Slices of rows, few enough for a temporary to stay small, many enough to keep BLAS busy."""
-    step = max(2**17 // max(n_columns, 1), 2 * n_columns)
+    step = max(size // max(n_columns, 1), 2 * n_columns)
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
@@ -80,13 +82,24 @@ class Design:
         """Some of the rows, with their weights scaled to sum to one."""
         weights = self.weights[rows]
         return replace(
-            self, X=self.X[rows].astype(float, copy=False), weights=weights / weights.sum()
+            self, X=gather(self.X, rows).astype(float, copy=False), weights=weights / weights.sum()
         )
+
+    def sweep(self, work: Callable[[slice], T], classes: int = 1) -> list[T]:
+        """Call ``work`` on blocks of rows, which it multiplies by one vector a class.
+
+        Once woken, the threads of the BLAS spin for a while and take the cores from ours. So narrow
+        data go to our threads, in blocks too small to wake them, and wide data go to theirs.
+        """
+        n = len(self.X)
+        if self.size > max(NARROW, 2 * classes) and self.X.dtype == float:
+            return [work(rows) for rows in blocks(n, self.size, 8 * BLOCK_SIZE)]
+        return map_blocks(work, n, max(self.size // 3 + 1, classes, 2))
 
     def scores(self, theta: Array, rows: slice | Array = ALL) -> Array:
         """The design times θ, which is a vector or has a column for each class."""
         if rows is ALL and self.X.dtype != float:  # NumPy would widen all of X at once.
-            return np.concatenate([Design.scores(self, theta, b) for b in blocks(*self.X.shape)])
+            return np.concatenate(self.sweep(lambda b: Design.scores(self, theta, b)))
         # Transposed twice, so that each class's scores lie together in memory.
         z: Array = (theta[: self.X.shape[1]].T @ self.X[rows].T).T
         if self.intercept:
@@ -96,9 +109,7 @@ class Design:
     def correlate(self, values: Array, rows: slice | Array = ALL) -> Array:
         """The design's transpose times one value, or one row of values, for each row."""
         if rows is ALL and self.X.dtype != float:
-            return np.asarray(
-                sum(Design.correlate(self, values[b], b) for b in blocks(*self.X.shape))
-            )
+            return reduce(np.add, self.sweep(lambda b: Design.correlate(self, values[b], b)))
         product = _dot(values.T, self.X[rows]).T
         if self.intercept:
             return np.concatenate([product, values.sum(axis=0, keepdims=True)])
@@ -162,7 +173,7 @@ class Design:
         penalty = np.diag(self.penalty)
         if by_sample and self.size > 8 and n > 40 * self.size and self.X.size > 50_000:
             # More rows only add to a Gram matrix, so a sample's share of it is a lower bound.
-            rows = sample_rows(n, 10 * self.size)
+            rows = sample_rows(n, max(10 * self.size, n // 100))
             part = self.take(rows).gram * self.weights[rows].sum() + penalty
             squares = sum(map_blocks(self._squares, *self.X.shape)) * self.weights.max()
             diagonal = np.append(squares, [1.0] * self.intercept) + self.penalty

@@ -1,12 +1,12 @@
 """The objective of a linear model: the weighted mean loss of its scores, plus the penalty."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from lossbook._arrays import Array
-from lossbook._blocks import map_blocks
 from lossbook.losses import Loss, SoftmaxCrossEntropy
 from lossbook.models.linear.design import Design, blocks
 from lossbook.optimize import Objective
@@ -53,7 +53,7 @@ class Problem:
 
     def scores(self, theta: Array) -> Array:
         """The raw scores of all rows."""
-        return self.design.scores(self.unpack(theta))
+        return np.concatenate(self.design.sweep(partial(self.design.scores, self.unpack(theta))))
 
     def objective(self) -> Objective:
         """The problem as an optimiser wants it."""
@@ -74,15 +74,14 @@ class Problem:
         design, coef = self.design, self.unpack(theta)
 
         def block(rows: slice) -> tuple[float, Array]:
-            weights = design.weights[rows]
-            values, slopes = self.loss.raw_value_and_gradient(
-                self.y[rows], design.scores(coef, rows)
-            )
+            part, y, weights = design, self.y[rows], design.weights[rows]
+            if design.X.dtype != float:  # Widen the rows once, for both products.
+                part, rows = replace(design, X=design.X[rows].astype(float)), slice(0, len(y))
+            values, slopes = self.loss.raw_value_and_gradient(y, part.scores(coef, rows))
             total = np.einsum("i,i", weights, values)  # BLAS would wake threads to rival ours.
-            return float(total), design.correlate((slopes.T * weights).T, rows)
+            return float(total), part.correlate((slopes.T * weights).T, rows)
 
-        row_size = max(design.size // 3 + 1, coef.size // design.size, 2)
-        values, gradients = zip(*map_blocks(block, len(self.y), row_size), strict=True)
+        values, gradients = zip(*design.sweep(block, coef[:1].size), strict=True)
         pull = (design.penalty * coef.T).T
         return float(sum(values) + np.vdot(pull, coef) / 2), self.pack(sum(gradients) + pull)
 
