@@ -1,5 +1,6 @@
 """One round of gradient boosting: where to split, and how far to move each leaf."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import cycle
@@ -66,19 +67,19 @@ class Booster:
 
     def evaluate(self, z: Array) -> tuple[float, Array]:
         values, gradient = self.loss.raw_value_and_gradient(self.y, z)
-        return float(self.weights @ values), gradient
+        return float(self.weights.dot(values)), gradient
 
     def split(self, gradient: Array) -> tuple[int, float, Array]:
         """The least-squares split of a gradient: feature, threshold, and the rows on its right."""
         centred = gradient - gradient[0]  # Exactly zero, not rounding noise, if all are equal.
-        centred -= self.weights @ centred
+        centred -= self.weights.dot(centred)
         centred *= self.weights
         feature, threshold = self.finder.best(centred)
         return feature, threshold, goes_right(self.X, feature, threshold)
 
     def leaf_sums(self, right: Array) -> Array:
         """A (2, n) matrix that takes the weighted sum of a vector over each leaf."""
-        return np.asarray(np.array([~right, right]) * self.weights)
+        return np.asarray(np.array([~right, right], float) * self.weights)
 
     def move(self, step: Array) -> float:
         """Add the step to the scores, halved until the loss does not rise; return the fraction."""
@@ -111,18 +112,16 @@ class Booster:
         if self.straight:
             return None
         sums = self.leaf_sums(right)
-        slopes = sums @ self.gradient
-        answers = -self.rate * slopes / (sums @ self.loss.raw_curvature(self.y, self.z))
-        if not np.isfinite(answers).all():
+        slopes = sums.dot(self.gradient)
+        answers = -self.rate * slopes / sums.dot(self.loss.raw_curvature(self.y, self.z))
+        if not all(map(math.isfinite, answers.tolist())):
             return None
         z = self.z + answers.take(right)
         value, gradient = self.evaluate(z)
         # On a parabola each slope would have shrunk by exactly the learning rate.
-        surprise = (1 - sums @ gradient / slopes) / self.rate
-        if not (
-            no_higher(value, self.value)
-            and all(0.2499 < ratio < 1.999 for ratio in surprise.tolist())
-        ):
+        remaining = (sums.dot(gradient) / slopes).tolist()
+        as_expected = all(0.2499 < (1 - share) / self.rate < 1.999 for share in remaining)
+        if not (as_expected and no_higher(value, self.value)):
             return None
         self.z, self.value, self.gradient = z, value, gradient
         return np.asarray(answers)

@@ -1,5 +1,6 @@
 """Decision stumps, the search for the best one, and models that are a sum of them."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from lossbook.optimize.base import check_count, check_positive
 _GROUP_SIZE = 1 << 15
 # Splits this close are tied, and the first wins: the order of the rows must not decide.
 _TIE = 1 - 1e-10
+_BITS = 61
 
 
 @dataclass(frozen=True)
@@ -70,14 +72,20 @@ class SplitFinder:
 
     def best(self, values: Array) -> tuple[int, float]:
         """The feature and threshold. A threshold of infinity sends every row left."""
-        total = values.sum()
+        # Whole numbers add exactly in any order, and several times faster than floats. So count the
+        # values in a unit so small that their sizes sum to nearly 2⁶¹.
+        size, exponent = math.frexp(np.add.reduce(np.abs(values)))
+        if not 0 < size < math.inf:
+            return 0, np.inf
+        counts = np.rint(np.ldexp(values, _BITS - exponent)).astype(np.int64)
+        total = int(np.add.reduce(counts))
         peaks, leader, leading_gains = [], 0, values
         for index, group in enumerate(self.groups):
-            gains = group.gains(values, total)
-            peaks.append(gains.max())
+            gains = group.gains(counts, total)
+            peaks.append(gains.item(gains.argmax()))
             if index == 0 or peaks[index] * _TIE > peaks[leader]:
                 leader, leading_gains = index, gains
-        if peaks[leader] <= ROUNDING * np.abs(values).sum():  # No split is better than none.
+        if peaks[leader] <= ROUNDING * size * 2**_BITS:  # No split is better than none.
             return 0, np.inf
         group = self.groups[leader]
         position = int((leading_gains >= peaks[leader] * _TIE).argmax())
@@ -85,7 +93,8 @@ class SplitFinder:
         feature = leader * self.width + offset
         if rank == len(values) - 1:
             return feature, np.inf
-        low, high = self.X[group.order[offset, rank : rank + 2], feature].tolist()
+        low = self.X.item(group.order.item(offset, rank), feature)
+        high = self.X.item(group.order.item(offset, rank + 1), feature)
         # Halving first cannot overflow. Between adjacent floats there is no middle: take the lower.
         middle = low / 2 + high / 2
         return feature, middle if low <= middle < high else low
@@ -117,17 +126,17 @@ class _SortedFeatures:
             self.feature_starts = can_split.sum(axis=1).cumsum()[:-1]
             self.scale = self.scale[self.candidates]
 
-    def gains(self, values: Array, total: float) -> Array:
+    def gains(self, counts: Array, total: int) -> Array:
         """Half of |left sum − right sum|, scaled, for each split."""
-        sums = values.take(self.order.ravel(), mode="wrap")  # "wrap" skips the bounds check.
+        sums = counts.take(self.order.ravel(), mode="wrap")  # "wrap" skips the bounds check.
         if self.run_starts is not None:
             sums = np.add.reduceat(sums, self.run_starts)
         # The running sum is to start at −total/2 for each feature, and ends each at +total/2.
-        sums[0] -= total / 2
+        sums[0] -= total // 2
         sums[self.feature_starts] -= total
-        sums.cumsum(out=sums)
-        sums *= self.scale
-        return np.abs(sums, out=sums)
+        gains = np.add.accumulate(sums, out=sums).astype(float)
+        gains *= self.scale
+        return np.abs(gains, out=gains)
 
     def last_on_left(self, position: int) -> int:
         """Where in ``order``, flattened, the left side of the split at this position ends."""
