@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lossbook._arrays import Array
+from lossbook._arrays import Array, largest, smallest
 from lossbook.losses import CLASSES, Loss, MarginLoss, ResidualLoss
 
 # Sums that differ by this share may differ by the order of the rows alone, which must not matter.
@@ -59,7 +59,11 @@ def _best_kink(loss: Loss, y: Array, z: Array, weights: Array, left: float, righ
 
 def weighted_quantile(values: Array, weights: Array, share: float) -> float:
     """A weighted quantile. Where a whole interval qualifies, its middle."""
-    order = values.argsort()
-    below = weights[order].cumsum()
+    if smallest(weights) == largest(weights):  # Sorting alone is several times quicker.
+        values = np.sort(values)
+    else:
+        order = values.argsort()
+        values, weights = values[order], weights[order]
+    below = weights.cumsum()
     ends = below[:-1].searchsorted(below[-1] * np.array([share - 1e-11, share + 1e-11]))
-    return float((values[order[ends]] / 2).sum())
+    return float((values[ends] / 2).sum())

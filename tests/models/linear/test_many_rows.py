@@ -158,6 +158,27 @@ def test_rank_is_judged_on_all_rows():
     assert LinearRegressor().fit(X, SCORES).predict(X[[11]]) == approx(SCORES[11], abs=1e-6)
 
 
+@pytest.mark.parametrize("in_order", [False, True])
+@pytest.mark.parametrize(("n", "levels"), [(1000, 3), (20_000, 5), (20_000, 20), (200_000, 3)])
+def test_a_full_set_of_dummies_is_dependent_however_many_the_rows(n, levels, in_order):
+    random = np.random.default_rng(n)
+    groups, y = random.integers(levels, size=n), random.normal(size=n)
+    groups = np.sort(groups) if in_order else groups
+    with pytest.warns(RankWarning, match=f"rank {levels - 1} once centred"):
+        model = LinearRegressor().fit(np.eye(levels)[groups], y)
+    means = np.bincount(groups, y) / np.bincount(groups)
+    assert model.predict(np.eye(levels)) == approx(means, abs=1e-13)
+
+
+def test_a_wide_table_with_repeated_rows_is_copied_once():
+    X = np.random.default_rng(1).normal(size=(50, 40_000))[np.arange(60) % 50]
+    tracemalloc.start()
+    LinearRegressor(l2=1).fit(X, SCORES[:60])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.25 * X.nbytes
+
+
 @pytest.mark.parametrize("origin", [0, 1e3])
 @pytest.mark.parametrize("model", [LinearRegressor(), LinearClassifier()], ids=repr)
 def test_less_memory_than_a_copy(model, origin):

@@ -143,6 +143,35 @@ def test_more_columns_than_rows(d, intercept):
         assert model.predict(X) == approx(y, abs=1e-10)
 
 
+WIDE = {
+    "repeated rows": lambda X: X[np.arange(len(X)) % 30],
+    "smooth curves": lambda X: 5 + X.cumsum(axis=1).cumsum(axis=1)[:, 1000:] / 1e4,
+    "few factors": lambda X: X[:, :3] @ X[:3],
+    "repeated rows, mixed units": lambda X: X[np.arange(len(X)) % 30] * np.logspace(-3, 3, 4000),
+}
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("kind", WIDE)
+def test_wide_tables_whose_rows_are_alike(kind, intercept):
+    random = np.random.default_rng(0)
+    X = WIDE[kind](random.normal(size=(40, 4000)))
+    y, weights = random.normal(size=40), random.uniform(1, 3, 40)
+    theirs = Ridge(weights.sum(), fit_intercept=intercept, solver="svd").fit(X, y, weights)
+    ours = LinearRegressor(l2=1, fit_intercept=intercept).fit(X, y, weights)
+    assert ours.predict(X) == approx(theirs.predict(X), abs=1e-8)
+
+    design = np.c_[X, np.ones(40)] if intercept else X
+    with pytest.warns(RankWarning):
+        ours = LinearRegressor(fit_intercept=intercept).fit(X, y)
+    assert ours.predict(X) == approx(design @ np.linalg.lstsq(design, y)[0], abs=1e-7)
+
+    svm = LinearClassifier(loss=losses.Hinge(), l2=1, fit_intercept=intercept).fit(X, y > 0)
+    signs = np.sign(y)
+    value = np.maximum(1 - signs * svm.decision_function(X), 0).mean() + np.sum(svm.coef_**2) / 2
+    assert value == approx(signs @ svm.dual_coef_ - np.sum((X.T @ svm.dual_coef_) ** 2) / 2, 1e-8)
+
+
 def test_softmax_with_too_many_parameters_for_a_hessian():
     random = np.random.default_rng(0)
     X, y = random.normal(size=(300, 110)) * np.arange(1, 111), np.arange(300) % 20

@@ -7,7 +7,9 @@ powers of x and repeated columns all come through here, at the price of at most 
 import numpy as np
 
 from lossbook._arrays import Array
+from lossbook._blocks import BLOCK_SIZE
 from lossbook.models.linear.design import ALL, EPS, Design, blocks, is_well_conditioned, sample_rows
+from lossbook.models.linear.wide import axes_by_gram, axes_by_qr
 
 
 def whiten(X: Array, weights: Array, intercept: bool, l2: float) -> Design:
@@ -20,16 +22,24 @@ def whiten(X: Array, weights: Array, intercept: bool, l2: float) -> Design:
     noise = EPS / 2 * np.abs(origin) / scale
     constant = (noise > 1) | ~Z.any(axis=0)
     Z[:, constant], noise[constant] = 0, 0
+    # Beside the largest spread, what the rounding in a QR factorisation can make out of nothing.
+    floor = EPS * (8 + np.sqrt(d) + 4 * np.sqrt(n))
     if d > max(2 * n, 200) and noise.max() < 1e-8 and weights.max() < 1e4 * weights.min():
         units = scale / scale[~constant].max(initial=1e-300) * ~constant if l2 else np.ones(d)
-        if (wide := _wide_basis(Z, units, n - intercept)) is not None:
+        wide = axes_by_gram(Z, units, n - intercept)
+        # QR is exact only beside the largest column, which must not dwarf another or its noise.
+        if wide is None and noise.max() < 100 * floor and units[~constant].min(initial=1) > 1e-3:
+            wide = axes_by_qr(Z, units, floor + noise.max())
+        if wide is not None:
             rows, basis = wide
             basis *= (units / scale)[:, None]
-            return _design(rows, weights, intercept, l2, origin, basis, np.arange(d))
+            penalty = l2 * np.einsum("jk,jk->k", basis, basis) if l2 else 0
+            sizes = np.sqrt(weights @ rows**2 + penalty)
+            basis /= sizes
+            return _design(rows / sizes, weights, intercept, l2, origin, basis, np.arange(d))
 
     spreads, axes = _principal_axes(Z, weights)
-    floor = EPS * (8 + np.sqrt(d)) * spreads[0]
-    kept = spreads > floor + np.sqrt(np.einsum("kj,kj,j->k", axes, axes, noise**2))
+    kept = spreads > floor * spreads[0] + np.sqrt(np.einsum("kj,kj,j->k", axes, axes, noise**2))
     spreads, axes = spreads[kept], axes[kept]
     dependent = np.flatnonzero(np.einsum("kj,kj->j", axes, axes) < 1 - 1e-9)
     if l2 and len(spreads):
@@ -88,31 +98,22 @@ def _whiten_by_sample(X: Array, weights: Array, intercept: bool, l2: float) -> V
     return view if weights @ view.scores(probe) ** 2 < 100 * view.size else None
 
 
-def _wide_basis(Z: Array, units: Array, rank: int) -> tuple[Array, Array] | None:
-    """With far more columns than rows, find the axes of Z·units from the rows' inner products.
-
-    Return the rows in those axes, and the axes (written over Z), unless the rows are too alike.
-    """
-    n, d = Z.shape
-    products = sum((part := Z[:, cols] * units[cols]) @ part.T for cols in blocks(d, n))
-    variances, mixtures = np.linalg.eigh(products)
-    if rank == 0 or not variances[-rank] > 1e-7 * variances[-1]:
-        return None
-    spreads, mixtures = np.sqrt(variances[-rank:]), mixtures[:, -rank:]
-    for cols in blocks(d, n):
-        Z[:rank, cols] = (mixtures / spreads).T @ Z[:, cols] * units[cols]
-    return mixtures * spreads, Z[:rank].T
-
-
 def _standardise(X: Array, weights: Array, centre: bool) -> tuple[Array, Array, Array]:
     """Return (X − origin) / scale, the origin and the scale."""
     # Dividing by a power of two rounds nothing, and keeps the squares below in range.
     unit = np.ldexp(1.0, np.frexp(np.maximum(X.max(axis=0), -X.min(axis=0)))[1] - 1)
     Z, origin = X / unit, np.zeros(X.shape[1])
-    for _ in range(2 * centre):  # The second round removes the rounding error of the first mean.
-        mean = weights @ Z
-        Z -= mean
-        origin += mean
+    if centre:
+        Z -= (origin := weights @ Z)
+        # The second round removes the rounding error of the first mean. Its own must not grow with
+        # the rows, so it adds pairwise, which NumPy does only along rows that are contiguous.
+        step = max(BLOCK_SIZE // X.shape[1], 1)
+        error = sum(
+            np.multiply(Z[i : i + step].T, weights[i : i + step], order="C").sum(axis=1)
+            for i in range(0, len(X), step)
+        )
+        Z -= error
+        origin += error
     spread = np.sqrt(np.einsum("i,ij,ij->j", weights, Z, Z))
     spread[spread == 0] = 1
     Z /= spread
