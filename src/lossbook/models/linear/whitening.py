@@ -4,11 +4,21 @@ The optimum is the same in any coordinates, but only in good ones can it be comp
 powers of x and repeated columns all come through here, at the price of at most one copy of X.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from lossbook._arrays import Array
-from lossbook._blocks import BLOCK_SIZE
-from lossbook.models.linear.design import ALL, EPS, Design, blocks, is_well_conditioned, sample_rows
+from lossbook._blocks import map_blocks
+from lossbook.models.linear.design import (
+    ALL,
+    EPS,
+    NARROW,
+    Design,
+    blocks,
+    is_well_conditioned,
+    sample_rows,
+)
 from lossbook.models.linear.wide import axes_by_gram, axes_by_qr
 
 
@@ -23,7 +33,7 @@ def whiten(X: Array, weights: Array, intercept: bool, l2: float) -> Design:
     constant = (noise > 1) | ~Z.any(axis=0)
     Z[:, constant], noise[constant] = 0, 0
     # Beside the largest spread, what the rounding in a QR factorisation can make out of nothing.
-    floor = EPS * (8 + np.sqrt(d) + 4 * np.sqrt(n))
+    floor = EPS * (8 + np.sqrt(d) + 2 * np.sqrt(n))
     if d > max(2 * n, 200) and noise.max() < 1e-8 and weights.max() < 1e4 * weights.min():
         units = scale / scale[~constant].max(initial=1e-300) * ~constant if l2 else np.ones(d)
         wide = axes_by_gram(Z, units, n - intercept)
@@ -49,7 +59,7 @@ def whiten(X: Array, weights: Array, intercept: bool, l2: float) -> Design:
     basis[constant] = 0
     rotation = basis * scale[:, None]
     for block in blocks(n, d):
-        Z[block, : len(spreads)] = Z[block] @ rotation
+        Z[block, : len(spreads)] = (rotation.T @ Z[block].T).T
     return _design(Z[:, : len(spreads)], weights, intercept, l2, origin, basis, dependent)
 
 
@@ -87,37 +97,47 @@ class View(Design):
         return np.asarray((self.X[rows] - self.origin) @ self.basis)
 
 
-def _whiten_by_sample(X: Array, weights: Array, intercept: bool, l2: float) -> View | None:
-    """Use a sample's coordinates and no copy, if that loses few digits and suits all the rows."""
+def _whiten_by_sample(X: Array, weights: Array, intercept: bool, l2: float) -> Design | None:
+    """Use a sample's coordinates if they suit all the rows, and no copy if that loses few digits."""
     rows = sample_rows(len(X), 10 * X.shape[1] + 1000)
     part = whiten(X[rows], weights[rows] / weights[rows].sum(), intercept, l2)
-    if part.dependent or not (np.abs(X[rows]).mean(axis=0) @ np.abs(part.basis)).max() < 1e6:
+    if part.dependent:
         return None
     view = View(X, weights, intercept, part.penalty, part.origin, part.basis)
+    design: Design = view
+    if not (np.abs(X[rows]).mean(axis=0) @ np.abs(part.basis)).max() < 1e6:
+        Z = np.empty(X.shape)
+        map_blocks(lambda block: np.copyto(Z[block], view.columns(block)), *X.shape)
+        design = replace(part, X=Z, weights=weights)
     probe = np.random.default_rng(0).normal(size=view.size)
-    return view if weights @ view.scores(probe) ** 2 < 100 * view.size else None
+    spread = sum(design.sweep(lambda b: np.sum(weights[b] * design.scores(probe, b) ** 2)))
+    return design if spread < 100 * view.size else None
 
 
 def _standardise(X: Array, weights: Array, centre: bool) -> tuple[Array, Array, Array]:
     """Return (X − origin) / scale, the origin and the scale."""
-    # Dividing by a power of two rounds nothing, and keeps the squares below in range.
-    unit = np.ldexp(1.0, np.frexp(np.maximum(X.max(axis=0), -X.min(axis=0)))[1] - 1)
-    Z, origin = X / unit, np.zeros(X.shape[1])
-    if centre:
-        Z -= (origin := weights @ Z)
-        # The second round removes the rounding error of the first mean. Its own must not grow with
-        # the rows, so it adds pairwise, which NumPy does only along rows that are contiguous.
-        step = max(BLOCK_SIZE // X.shape[1], 1)
-        error = sum(
-            np.multiply(Z[i : i + step].T, weights[i : i + step], order="C").sum(axis=1)
-            for i in range(0, len(X), step)
-        )
-        Z -= error
-        origin += error
-    spread = np.sqrt(np.einsum("i,ij,ij->j", weights, Z, Z))
-    spread[spread == 0] = 1
-    Z /= spread
-    return Z, origin * unit, spread * unit
+    # Down a column that is contiguous NumPy is quick, and adds pairwise, which rounds far less.
+    Z, (origin, scale) = np.empty(X.shape, order="F"), np.zeros((2, X.shape[1]))
+    map_blocks(lambda rows: np.copyto(Z[rows], X[rows]), *X.shape)
+
+    def work(chosen: slice) -> None:
+        columns = Z.T[chosen]
+        # Dividing by a power of two rounds nothing, and keeps the squares below in range.
+        size = np.maximum(columns.max(axis=1), -columns.min(axis=1))
+        unit = np.ldexp(1.0, np.frexp(size)[1] - 1)
+        columns /= unit[:, None]
+        for _ in range(2 * centre):  # The second round removes the rounding of the first mean.
+            mean = (columns * weights).sum(axis=1)
+            columns -= mean[:, None]
+            origin[chosen] += mean
+        spread = np.sqrt(np.einsum("i,ji,ji->j", weights, columns, columns))
+        spread[spread == 0] = 1
+        columns /= spread[:, None]
+        origin[chosen] *= unit
+        scale[chosen] = spread * unit
+
+    map_blocks(work, *Z.T.shape)
+    return Z, origin, scale
 
 
 def _principal_axes(Z: Array, weights: Array) -> tuple[Array, Array]:
@@ -127,13 +147,28 @@ def _principal_axes(Z: Array, weights: Array) -> tuple[Array, Array]:
     if n > d and is_well_conditioned(rows_of.gram, 1e9):
         variances, axes = np.linalg.eigh(rows_of.gram)
         return np.sqrt(variances[::-1]), axes.T[::-1]
+
     # A Gram matrix has lost the small singular values. QR keeps them, and can go block by block.
+    def block(rows: slice) -> Array:
+        return _shortened(rows_of.scaled(np.sqrt(weights[rows]), rows))
+
     R = np.empty((0, d))
-    for rows in blocks(n, d):
-        R = np.vstack([R, rows_of.scaled(np.sqrt(weights[rows]), rows)])
+    for part in map_blocks(block, n, d) if d <= NARROW else map(block, blocks(n, d)):
+        R = np.vstack([R, part])
         R = np.asarray(np.linalg.qr(R, mode="r")) if len(R) > d else R
     axes, spreads, _ = np.linalg.svd(R.T, full_matrices=False)
     return spreads, axes.T
+
+
+def _shortened(rows: Array) -> Array:
+    """Fewer rows with the same Gram matrix: the triangles of stacks that fit the nearest cache."""
+    d = rows.shape[1]
+    height = max(3 * d, 128)
+    while d <= NARROW and len(rows) >= 2 * height:
+        stacks, rest = np.split(rows, [len(rows) // height * height])
+        triangles = np.asarray(np.linalg.qr(stacks.reshape(-1, height, d), mode="r"))
+        rows = np.vstack([*triangles, rest])
+    return rows
 
 
 def _penalised_basis(spreads: Array, axes: Array, l2: float) -> Array:
