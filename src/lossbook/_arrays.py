@@ -58,11 +58,11 @@ def as_weights(sample_weight: ArrayLike | None, n: int) -> Array:
     """Return n finite, non-negative float64 weights, not all zero. None gives ones."""
     if sample_weight is None:
         return np.ones(n)
-    return checked_weights(sample_weight, n).astype(np.float64, copy=False)
+    return checked_weights(sample_weight, n)[0].astype(np.float64, copy=False)
 
 
-def checked_weights(sample_weight: ArrayLike, n: int) -> Array:
-    """Validate n weights and leave their type alone."""
+def checked_weights(sample_weight: ArrayLike, n: int) -> tuple[Array, float]:
+    """Validate n weights. Return them with their type left alone, and the heaviest."""
     weights = as_numbers(sample_weight, "sample_weight")
     if weights.shape != (n,) and (weights.ndim, n) != (0, 1):
         raise ValueError(
@@ -75,7 +75,7 @@ def checked_weights(sample_weight: ArrayLike, n: int) -> Array:
         refuse(weights, bad, "sample_weight", "Weights must be finite and non-negative.")
     if heaviest == 0:
         raise ValueError("sample_weight is all zero. Give at least one sample a positive weight.")
-    return weights.reshape(n)
+    return weights.reshape(n), heaviest
 
 
 def as_parameter(value: object, name: str) -> float:

@@ -259,7 +259,9 @@ def test_softmax_of_moderate_scores_in_any_layout(size, n_classes, dtype):
     layouts = z, np.asfortranarray(z), z[::-1, ::-1], np.broadcast_to(z[0], z.shape)
     for scores in layouts:
         labels = np.where(np.arange(n) % 2, scores.argmin(axis=1), scores.argmax(axis=1))
-        assert_softmax_accurate(labels, scores, 0)
+        for smoothing in 0, 0.1:
+            assert_softmax_accurate(labels, scores, smoothing)
+        assert_softmax_accurate(np.eye(n_classes, dtype=dtype)[labels], scores, 0)
 
 
 @both_types

@@ -87,19 +87,19 @@ class Batch:
     @np.errstate(all="ignore")
     def weighted_mean(self, sample_weight: ArrayLike) -> float:
         """The weighted mean of the loss's values."""
-        weights = checked_weights(sample_weight, len(self.z))
-        heaviest = largest(weights)
+        weights, heaviest = checked_weights(sample_weight, len(self.z))
 
         def work(rows: slice, y: Array, z: Array) -> tuple[Any, Any]:
             """The total loss and the total weight of some rows."""
             w = weights[rows]
-            if smallest(w) == 0:  # These samples count for nothing, even if their loss is infinite.
+            if (lightest := smallest(w)) == 0:  # Such samples are void, even at an infinite loss.
                 kept = np.flatnonzero(w)
                 if kept.size == 0:
                     return 0, 0
                 y, z, w = y.take(kept, axis=0), z.take(kept, axis=0), w.take(kept)
+                lightest = smallest(w)
             # Weights of at most 1 cannot overflow in their sum. None may underflow to zero.
-            precision = np.float64 if smallest(w) / heaviest > 1e-300 else np.longdouble
+            precision = np.float64 if lightest / heaviest > 1e-300 else np.longdouble
             w = np.divide(w, heaviest, dtype=precision)
             self.loss._check_limits(z)  # Only the rows that count need a limit at infinity.
             return np.add.reduce(self.loss.raw_value(y, z).T * w, None), w.sum()
@@ -159,4 +159,6 @@ def _shaped(output: Array, shape: tuple[int, ...]) -> Array:
 
 @np.errstate(over="ignore")
 def _fits_float32(y: Array) -> bool:
+    if y.dtype.kind != "f" and smallest(y) >= -(2**24) and largest(y) <= 2**24:
+        return True
     return bool((y == y.astype(np.float32)).all())

@@ -48,45 +48,25 @@ class SoftmaxCrossEntropy(Loss):
             raise ValueError(f"label_smoothing is {smoothing}. It must be in [0, 1]; 0.1 is usual.")
 
     def raw_value(self, y: Array, z: Array) -> Array:
-        if y.ndim == 1 and not self.label_smoothing:
-            return _OneLabel(y, z).value()
-        log_p = raw_log_softmax(z)
-        return times(self._distributions(y, log_p), -log_p).sum(axis=1)
+        return self._terms(y, z).value()
 
     def raw_gradient(self, y: Array, z: Array) -> Array:
-        if y.ndim == 1 and not self.label_smoothing:
-            return _OneLabel(y, z).gradient()
-        p = raw_softmax(z)
-        # p − y cancels for a class that is nearly certain. A row of the gradient
-        # sums to zero, so get that entry from the others.
-        certain = p > 0.75
-        others = (p - self._distributions(y, p)) * ~certain
-        return others - certain * others.sum(axis=1, keepdims=True)
+        return self._terms(y, z).gradient()
 
     def raw_curvature(self, y: Array, z: Array) -> Array:
         return raw_softmax(z) * abs(np.expm1(raw_log_softmax(z)))  # p(1 − p)
 
     def raw_value_and_gradient(self, y: Array, z: Array) -> tuple[Array, Array]:
-        if y.ndim == 1 and not self.label_smoothing:
-            shared = _OneLabel(y, z)
-            return shared.value(), shared.gradient()
-        return super().raw_value_and_gradient(y, z)
+        shared = self._terms(y, z)
+        return shared.value(), shared.gradient()
 
     def probability(self, z: ArrayLike) -> Array:
         """The probability of each class, softmax(z)."""
         return softmax(z)
 
-    def _distributions(self, y: Array, like: Array) -> Array:
-        """The smoothed targets, one distribution a row, stored as ``like`` is."""
-        n, n_classes = like.shape
-        targets = np.zeros_like(like)
-        if y.ndim == 1:
-            targets[np.arange(n), y] = 1
-        else:
-            targets[:] = y
-        if self.label_smoothing:
-            return (1 - self.label_smoothing) * targets + self.label_smoothing / n_classes
-        return targets
+    def _terms(self, y: Array, z: Array) -> "_OneLabel":
+        smoothing = self.label_smoothing
+        return _SoftLabels(y, z, smoothing) if y.ndim == 2 or smoothing else _OneLabel(y, z)
 
     def _arrange(self, y: Array, z: Array) -> tuple[Array, Array, tuple[int, ...]]:
         if z.ndim not in (1, 2) or y.shape not in (z.shape, z.shape[:-1], ()):
@@ -121,7 +101,7 @@ class _OneLabel:
     def __init__(self, y: Array, z: Array) -> None:
         # Moderate scores need no shift: their powers, and the ratios of those, are in range.
         self.moderate = smallest(z) > -30 and largest(z) < 30
-        self.z = z if self.moderate else shift(z)
+        self.label, self.z = y, z if self.moderate else shift(z)
         self.powers = np.exp(self.z)
         self.flat, self.true = self.powers.ravel("K"), positions(self.powers, y)
         self.true_power = self.flat[self.true]
@@ -139,3 +119,33 @@ class _OneLabel:
         self.flat[self.true] = -self.others
         self.powers *= np.reciprocal(self.others + self.true_power)[:, None]
         return self.powers
+
+
+class _SoftLabels(_OneLabel):
+    # Take the class of the top score as if it were the label, and then correct for
+    # the true targets. No two large terms cancel.
+
+    def __init__(self, y: Array, z: Array, smoothing: float) -> None:
+        super().__init__(z.argmax(axis=1), z)
+        self.targets = np.full_like(self.powers, smoothing / z.shape[1])
+        if y.ndim == 1:
+            self.targets.ravel("K")[positions(self.targets, y)] += 1 - smoothing
+        else:
+            self.targets += (1 - smoothing) * y if smoothing else y
+
+    def value(self) -> Array:
+        # −ln pₖ is that of the top class, plus the distance of zₖ below the top.
+        top = self.z[np.arange(len(self.z)), self.label]
+        distances = times(self.targets, top[:, None] - self.z)
+        return row_sums(self.targets) * super().value() + row_sums(distances)
+
+    def gradient(self) -> Array:
+        gradient = super().gradient()
+        gradient -= self.targets
+        # p − y cancels for a class that is nearly certain. A row of the gradient
+        # sums to zero, so get that entry from the others.
+        self.flat[self.true] = 0
+        p = self.true_power / (self.others + self.true_power)
+        plain = p - self.targets.ravel("K")[self.true]
+        self.flat[self.true] = np.where(p > 0.75, -row_sums(gradient), plain)
+        return gradient

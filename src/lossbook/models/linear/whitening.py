@@ -98,7 +98,7 @@ class View(Design):
 
 
 def _whiten_by_sample(X: Array, weights: Array, intercept: bool, l2: float) -> Design | None:
-    """Use a sample's coordinates if they suit all the rows, and no copy if that loses few digits."""
+    """Use a sample's coordinates if they suit all rows, with no copy if that loses few digits."""
     rows = sample_rows(len(X), 10 * X.shape[1] + 1000)
     part = whiten(X[rows], weights[rows] / weights[rows].sum(), intercept, l2)
     if part.dependent:
