@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 from lossbook import _blocks
 
@@ -21,6 +22,16 @@ def test_blocks_cover_the_rows_in_order(n, row_size, threads, monkeypatch):
         results = _blocks.map_blocks(lambda rows: (range(n)[rows], np.geterr()), n, row_size)
     assert [row for rows, _ in results for row in rows] == list(range(n))
     assert all(state["under"] == "raise" for _, state in results)
+
+
+@pytest.mark.skipif(not _blocks._blas_pools().info(), reason="This BLAS cannot be limited.")
+def test_a_limit_set_with_threadpoolctl_is_honoured_while_it_lasts(monkeypatch):
+    monkeypatch.setattr(_blocks.os, "sched_getaffinity", lambda _: {0, 1, 2, 3}, raising=False)
+    for name in _blocks.THREAD_LIMITS:
+        monkeypatch.delenv(name, raising=False)
+    for limit in 1, 3, 1:
+        with threadpoolctl.threadpool_limits(limit):
+            assert _blocks.thread_count() == limit
 
 
 @pytest.fixture
@@ -89,6 +100,7 @@ print(threading.active_count(), os.waitstatus_to_exitcode(os.wait()[1]), count()
 @pytest.mark.parametrize("name", _blocks.THREAD_LIMITS)
 def test_thread_limits_and_affinity_are_honoured(name, setting, expected, monkeypatch):
     monkeypatch.setattr(_blocks.os, "sched_getaffinity", lambda _: {0, 1, 2, 3}, raising=False)
+    monkeypatch.delitem(sys.modules, "threadpoolctl")
     for other in _blocks.THREAD_LIMITS:
         monkeypatch.delenv(other, raising=False)
     monkeypatch.setenv(name, setting)

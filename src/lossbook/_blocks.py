@@ -4,13 +4,15 @@ A formula of ten operations on a large array makes ten trips to main memory. On 
 the cache it makes one, and since NumPy releases the GIL, blocks can run side by side.
 """
 
+import functools
 import math
 import os
+import sys
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -26,11 +28,19 @@ np.empty(2**24, np.uint8)
 
 
 def thread_count() -> int:
-    """The CPUs that this process may use, or the lowest limit set in the environment."""
+    """The CPUs that this process may use, or the lowest limit that its user has set."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     settings = (os.environ.get(name, "").split(",")[0].strip() for name in THREAD_LIMITS)
     limits = [int(setting) for setting in settings if setting.isdecimal() and int(setting) > 0]
+    if hasattr(sys.modules.get("threadpoolctl"), "ThreadpoolController"):
+        limits += [pool["num_threads"] or MAX_THREADS for pool in _blas_pools().info()]
     return min(cpus or 1, MAX_THREADS, *limits)
+
+
+@functools.cache
+def _blas_pools() -> Any:
+    """A program that has loaded threadpoolctl may limit the BLAS with it. Our threads follow."""
+    return sys.modules["threadpoolctl"].ThreadpoolController().select(user_api="blas")
 
 
 def map_blocks(work: Callable[[slice], T], n_rows: int, row_size: int = 1) -> list[T]:

@@ -11,6 +11,11 @@ TOLERANCES = (1e-4, 1e-5, 1e-6, 1e-8, 1e-10)
 N_CLASSES = 5
 QUANTILE = 0.8
 SVM_L2 = 1e-3
+CONDITIONING = {
+    "well": "well conditioned",
+    "badly": "badly conditioned",
+    "singularly": "dependent columns",
+}
 
 
 def make_data(draw_targets, columns, conditioning, outputs, rows):
@@ -19,6 +24,9 @@ def make_data(draw_targets, columns, conditioning, outputs, rows):
     if conditioning == "badly":  # Neighbouring columns are correlated 0.99.
         for column in range(1, columns):
             X[:, column] = 0.99 * X[:, column - 1] + np.sqrt(1 - 0.99**2) * X[:, column]
+    if conditioning == "singularly":  # Half the columns are dummies that sum to the intercept.
+        levels = columns // 2
+        X[:, :levels] = np.eye(levels)[rng.integers(levels, size=rows)]
     scores = X @ rng.standard_normal((columns, outputs))
     y = draw_targets(np.squeeze(scores / scores.std(axis=0)), rng)
     if conditioning == "badly":  # And they are neither centred nor in the same units.
@@ -126,7 +134,7 @@ def statsmodels_quantreg(X, y, tolerance):
 def cases(shapes, draw_targets, loss, l2, contestants, goal, *, slack=1e-8, outputs=1, from_rows=0):
     return [
         Case(
-            f"{size}, {rows:,} × {columns}, {conditioning} conditioned",
+            f"{size}, {rows:,} × {columns}, {CONDITIONING[conditioning]}",
             rows,
             partial(make_data, draw_targets, columns, conditioning, outputs),
             partial(objective, loss, l2),
@@ -219,9 +227,14 @@ RACES = {
     ),
     "least-squares": Race(
         "Least squares",
-        "There is no penalty. Objectives must agree to a relative 1e-8.",
+        "There is no penalty. The dependent columns are a full set of dummies beside the "
+        "intercept. Objectives must agree to a relative 1e-8.",
         cases(
-            shapes((100_000, 50), (1_000_000, 20)),
+            [
+                *shapes((100_000, 50), (1_000_000, 20)),
+                ("narrow", 1_000_000, 5, "well"),
+                ("large", 500_000, 20, "singularly"),
+            ],
             draw_numbers,
             lambda y, z: (z - y) ** 2 / 2,
             no_penalty,

@@ -1,5 +1,6 @@
 """The default fit for a smooth loss: a good start, then Newton's method."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
@@ -130,7 +131,7 @@ def conclude(problem: Problem, result: Result, history: list[float]) -> Solution
             "is your own, test it with lossbook.checks.check_loss. One with kinks must be convex "
             "and have optimizer=None; if it is not convex, round off the kinks."
         )
-    repeated = bool(history) and np.isclose(history[-1], result.history[0], rtol=1e-12, atol=0)
+    repeated = bool(history) and math.isclose(history[-1], result.history[0], rel_tol=1e-12)
     return Solution(result.x, history + result.history[int(repeated) :].tolist(), fault)
 
 
