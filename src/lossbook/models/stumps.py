@@ -134,7 +134,7 @@ class _SortedFeatures:
         # The running sum is to start at −total/2 for each feature, and ends each at +total/2.
         sums[0] -= total // 2
         sums[self.feature_starts] -= total
-        gains = np.add.accumulate(sums, out=sums).astype(float)
+        gains: Array = np.add.accumulate(sums, out=sums).astype(float)
         gains *= self.scale
         return np.abs(gains, out=gains)
 

@@ -136,7 +136,7 @@ def _standardise(X: Array, weights: Array, centre: bool) -> tuple[Array, Array, 
         origin[chosen] *= unit
         scale[chosen] = spread * unit
 
-    map_blocks(work, *Z.T.shape)
+    map_blocks(work, X.shape[1], len(X))
     return Z, origin, scale
 
 
