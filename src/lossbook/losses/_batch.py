@@ -120,7 +120,7 @@ class Batch:
     def _run(self, work: Work[T], rows: slice, y: Array, z: Array, all_count: bool) -> T:
         """Check and convert one block, and work on it while it is still in cache."""
         try:
-            self.loss._check(y, z)
+            self.loss._check_arguments(y, z)
         except ValueError as fault:
             raise self._first_fault() or fault from None
         if y.ndim < z.ndim:
@@ -142,7 +142,7 @@ class Batch:
     def _first_fault(self) -> ValueError | None:
         """A block knows that there is a fault, but only the whole knows its position."""
         try:
-            self.loss._check(self.y, self.z)
+            self.loss._check_arguments(self.y, self.z)
         except ValueError as error:
             return error
         return None

@@ -127,7 +127,7 @@ class Loss(ABC):
             )
         return np.broadcast_to(y, z.size), z.reshape(-1), z.shape
 
-    def _check(self, y: Array, z: Array) -> None:
+    def _check_arguments(self, y: Array, z: Array) -> None:
         """Raise if a score is NaN, or the targets do not suit the loss or these scores."""
         require_no_nan(z, "z")
         self.targets.check(y, type(self).__name__)

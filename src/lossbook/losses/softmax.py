@@ -83,12 +83,12 @@ class SoftmaxCrossEntropy(Loss):
         y = y.reshape(rows.shape) if y.ndim == z.ndim else y
         return (y if y.ndim else np.broadcast_to(y, len(rows))), rows, z.shape[:-1]
 
-    def _check(self, y: Array, z: Array) -> None:
+    def _check_arguments(self, y: Array, z: Array) -> None:
         n_classes = z.shape[1]
         if y.ndim == 1 and largest(y) >= n_classes:
             advice = f"z has {n_classes} classes: number them from 0 to {n_classes - 1}."
             refuse(y, y >= n_classes, "y", advice)
-        super()._check(y, z)
+        super()._check_arguments(y, z)
 
     def _check_limits(self, z: Array) -> None:
         require_softmax_limit(z)

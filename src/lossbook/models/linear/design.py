@@ -1,6 +1,6 @@
 """The design matrix: X and a column of ones, in coordinates where the arithmetic is safe."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Self, TypeVar
@@ -134,11 +134,10 @@ class Design:
         def block(rows: slice) -> Array:
             # A matrix times its own transpose takes half the work of any other product.
             roots = self.scaled(np.sqrt(np.abs(weights[rows])), rows)
-            return np.asarray(
-                np.dot(roots.T * np.sign(weights[rows]) if signed else roots.T, roots)
-            )
+            left = roots.T * np.sign(weights[rows]) if signed else roots.T
+            return np.asarray(np.dot(left, roots))
 
-        return self._sum_blocks(block)
+        return reduce(np.add, self.each_block(block))
 
     @cached_property
     def gram(self) -> Array:
@@ -155,15 +154,15 @@ class Design:
                 total[-1, -1] = len(X) * weights[0]
             return total
 
-        needs_no_copy = type(self) is Design and self.X.dtype == float
-        return block(ALL) if needs_no_copy and self.size > NARROW else self._sum_blocks(block)
+        if type(self) is Design and self.X.dtype == float and self.size > NARROW:
+            return block(ALL)  # Nothing is copied, and the BLAS is quickest on the whole.
+        return reduce(np.add, self.each_block(block))
 
-    def _sum_blocks(self, product: Callable[[slice], Array]) -> Array:
-        shape = len(self.X), self.size
-        narrow = self.size <= NARROW
-        return reduce(
-            np.add, map_blocks(product, *shape) if narrow else map(product, blocks(*shape))
-        )
+    def each_block(self, product: Callable[[slice], Array]) -> Iterable[Array]:
+        """A matrix from each block of rows. Wide ones are made one by one, to save memory."""
+        if self.size <= NARROW:
+            return map_blocks(product, len(self.X), self.size)
+        return map(product, blocks(len(self.X), self.size))
 
     def is_safe(self, limit: float, by_sample: bool) -> bool:
         """Whether X is finite, and no column is nearly a combination of the others."""

@@ -119,7 +119,7 @@ def interior_point(problem: Kinked, start: Array | None = None, blur: float = 0.
 
 def _centred(r: Array, width: Array, blur: Array) -> tuple[Array, Array]:
     """Parts that differ by r, and room that sums to the width, with products blur · width / 2."""
-    lesser = (blur + blur**2 / (np.hypot(r, blur) + np.abs(r))) / 2
+    lesser = blur * (1 + blur / (np.hypot(r, blur) + np.abs(r))) / 2
     parts = np.maximum([r, -r], 0) + lesser
     return parts, blur * width / 2 / parts
 

@@ -153,7 +153,7 @@ def _principal_axes(Z: Array, weights: Array) -> tuple[Array, Array]:
         return _shortened(rows_of.scaled(np.sqrt(weights[rows]), rows))
 
     R = np.empty((0, d))
-    for part in map_blocks(block, n, d) if d <= NARROW else map(block, blocks(n, d)):
+    for part in rows_of.each_block(block):
         R = np.vstack([R, part])
         R = np.asarray(np.linalg.qr(R, mode="r")) if len(R) > d else R
     axes, spreads, _ = np.linalg.svd(R.T, full_matrices=False)
