@@ -105,3 +105,13 @@ def test_thread_limits_and_affinity_are_honoured(name, setting, expected, monkey
         monkeypatch.delenv(other, raising=False)
     monkeypatch.setenv(name, setting)
     assert _blocks.thread_count() == expected
+
+
+def test_a_call_works_while_python_exits():
+    program = """
+import atexit
+from lossbook import _blocks
+_blocks.thread_count = lambda: 2
+atexit.register(lambda: print(len(_blocks.map_blocks(str, 4 * _blocks.BLOCK_SIZE))))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60) == "4\n"

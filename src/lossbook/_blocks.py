@@ -11,6 +11,7 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from contextvars import copy_context
 from typing import Any, TypeVar
 
@@ -71,7 +72,10 @@ def map_blocks(work: Callable[[slice], T], n_rows: int, row_size: int = 1) -> li
     # Threads help themselves from both ends, so one that gets little of its core holds nobody up.
     ends = waiting.popleft, waiting.pop
     helpers = [_hire() for _ in range(threads - 1)]
-    jobs = [h.submit(copy_context().run, run, ends[k % 2]) for k, h in enumerate(helpers, 1)]
+    jobs = []
+    with suppress(RuntimeError):  # Once Python is exiting, helpers take no work. This thread does.
+        for k, helper in enumerate(helpers, start=1):
+            jobs.append(helper.submit(copy_context().run, run, ends[k % 2]))
     try:
         run(ends[0])
     finally:
@@ -96,10 +100,10 @@ def _hire() -> ThreadPoolExecutor:
 
 
 def _dismiss() -> None:
-    """A forked process would inherit the helpers, but not their threads."""
     while _idle:
         _hire().shutdown()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_dismiss)
+    # Python warns of a fork among threads, and a child would inherit helpers without theirs.
+    os.register_at_fork(before=_dismiss, after_in_child=_idle.clear)

@@ -42,6 +42,8 @@ def patch(result: Array, where: Array, formula: Callable[..., Array], *arguments
     """Overwrite the few entries ``where`` with ``formula(*arguments)``, computed only there."""
     if np.count_nonzero(where):
         index = where.ravel().nonzero()[0]
+        if any(np.shape(argument) != result.shape for argument in arguments):
+            arguments = np.broadcast_arrays(*arguments)
         result.put(index, formula(*[argument.take(index) for argument in arguments]))
     return result
 

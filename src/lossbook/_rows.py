@@ -7,15 +7,16 @@ import numpy as np
 
 from lossbook._arrays import Array
 
-#: Up to this length, a row is summed by the BLAS. Beyond it NumPy is as quick, and rounds less.
-SHORT = 256
+#: Up to this length, a row is summed by the BLAS, which adds one number after another.
+SHORT = 128
 
 
 def row_sums(table: Array) -> Array:
     """``table.sum(axis=1)``."""
-    width = table.shape[1]
-    sums: Array = table.dot(_ones(width, table.dtype)) if width <= SHORT else table.sum(axis=1)
-    return sums
+    if table.shape[1] <= SHORT and table.dtype.kind == "f":
+        return np.asarray(table.dot(_ones(table.shape[1], table.dtype)))
+    # Along contiguous rows NumPy adds pairwise, so that rounding errors do not pile up.
+    return np.asarray(np.ascontiguousarray(table).sum(axis=1))
 
 
 def gather(table: Array, rows: Array) -> Array:

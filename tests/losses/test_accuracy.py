@@ -264,6 +264,18 @@ def test_softmax_of_moderate_scores_in_any_layout(size, n_classes, dtype):
         assert_softmax_accurate(np.eye(n_classes, dtype=dtype)[labels], scores, 0)
 
 
+@pytest.mark.parametrize("n_classes", [128, 1000, 50_000])
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+def test_long_rows_in_fortran_order_keep_their_digits(smoothing, n_classes):
+    z = np.asfortranarray(np.random.default_rng(0).normal(size=(4, n_classes)), np.float32)
+    loss, labels = losses.SoftmaxCrossEntropy(smoothing), np.arange(4)
+    log_p = z - np.log(np.exp(z, dtype=float).sum(axis=1, keepdims=True))
+    targets = (1 - smoothing) * np.eye(4, n_classes) + smoothing / n_classes
+    value, gradient = loss.value_and_gradient(labels, z)
+    np.testing.assert_allclose(value, -(targets * log_p).sum(axis=1), rtol=1e-5)
+    assert (abs(gradient + targets - np.exp(log_p)) <= 1e-5 * np.exp(log_p) + 1e-6 * targets).all()
+
+
 @both_types
 @pytest.mark.parametrize("count", [1, 7, 1e6])
 def test_poisson_where_its_formulas_meet(count, dtype):

@@ -207,6 +207,33 @@ def test_a_subclass_that_replaces_a_formula_gets_no_stale_shortcut(loss):
             assert_array_equal(gradient, mine().gradient(y, z))
 
 
+@pytest.mark.parametrize("kind", [losses.Huber, losses.Logistic, losses.Poisson, losses.Focal])
+def test_a_subclass_that_wraps_the_pair_gets_its_own_formulas(kind):
+    class Doubled(kind):
+        def raw_value(self, y, z):
+            return 2 * super().raw_value(y, z)
+
+        def raw_value_and_gradient(self, y, z):
+            return super().raw_value_and_gradient(y, z)
+
+    y, z = sample(kind())
+    assert_array_equal(Doubled().value_and_gradient(y, z)[0], 2 * kind().value(y, z))
+
+
+@np.errstate(under="ignore")  # NumPy's default
+def test_raw_poisson_takes_one_target_and_stays_quiet_in_its_tails():
+    z = np.array([-800, 0, math.log(2)])
+    assert_allclose(losses.Poisson().raw_value(2.0, z), losses.Poisson().value(2, z))
+
+
+def test_a_layer_of_booleans_is_counted():
+    class Mistakes(losses.SigmoidSquaredError):
+        def raw_value(self, y, z):
+            return (z > 0) != y
+
+    assert Mistakes().value([[0, 0, 0]], [[1, 1, 1]]).tolist() == [3]
+
+
 @every_loss
 def test_bad_arrays_are_refused(loss):
     y, z = sample(loss, 3)

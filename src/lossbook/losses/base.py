@@ -1,5 +1,6 @@
 """What every loss can do, and the chain rule for losses of one variable."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -134,6 +135,20 @@ class Loss(ABC):
 
     def _check_limits(self, z: Array) -> None:  # noqa: B027 (only softmax has more to do)
         """Raise if the loss has no limit at these infinite scores."""
+
+
+Shortcut = Callable[[Any, Array, Array], tuple[Array, Array]]
+
+
+def not_inherited(shortcut: Shortcut) -> Shortcut:
+    """Keep a ``raw_value_and_gradient`` from subclasses, even those that ask through super()."""
+
+    @functools.wraps(shortcut)
+    def method(self: Loss, y: Array, z: Array) -> tuple[Array, Array]:
+        is_own = vars(type(self)).get("raw_value_and_gradient") is method
+        return shortcut(self, y, z) if is_own else Loss.raw_value_and_gradient(self, y, z)
+
+    return method
 
 
 class ResidualLoss(Loss):

@@ -18,7 +18,7 @@ from lossbook._exact import (
     times,
     wider,
 )
-from lossbook.losses.base import Loss
+from lossbook.losses.base import Loss, not_inherited
 from lossbook.losses.targets import BINARY, NON_NEGATIVE, POSITIVE, PROBABILITIES
 from lossbook.numerics import raw_sigmoid_slope, sigmoid
 
@@ -53,7 +53,8 @@ class _Verdict:
         return times(self.miss, self.z) + np.log1p(self.odds)
 
     def error(self) -> Array:
-        # a − y: the mean of the misses of the two verdicts, weighted by their odds
+        # a − y. Since a lies between round(a) and 1 − round(a), this is the mean of
+        # their two misses, with weights 1 and odds.
         return (self.miss + (self.negative - self.y) * self.odds) / (1.0 + self.odds)
 
 
@@ -152,6 +153,7 @@ class Focal(_SigmoidOutput):
     def raw_curvature(self, y: Array, z: Array) -> Array:
         return _Discounted(y, z, self.gamma).curvature()
 
+    @not_inherited
     def raw_value_and_gradient(self, y: Array, z: Array) -> tuple[Array, Array]:
         shared = _Discounted(y, z, self.gamma)
         return shared.value(), shared.gradient()
@@ -208,10 +210,12 @@ class Poisson(_ExpOutput):
     def raw_curvature(self, y: Array, z: Array) -> Array:
         return np.exp(z)
 
+    @not_inherited
     def raw_value_and_gradient(self, y: Array, z: Array) -> tuple[Array, Array]:
         mean = np.exp(z)
         return self._deviance(y, z, mean), self._error(y, z, mean)
 
+    @np.errstate(all="ignore")  # Entries that go out of range are patched.
     def _deviance(self, y: Array, z: Array, mean: Array) -> Array:
         def when_close(y: Array, z: Array) -> Array:
             return y * exp_remainder_series(z - np.log(y))
@@ -220,7 +224,7 @@ class Poisson(_ExpOutput):
             return np.exp(z) - y - times(y, z - log_or_zero(y))
 
         # With t = y / eᶻ the loss is eᶻ(1 − t + t ln t). Adding tiny keeps ln 0 out.
-        t, tiny = y / mean, np.finfo(z.dtype).tiny
+        t, tiny = y / mean, np.finfo(mean.dtype).tiny
         share = t * np.log(t + tiny) + (1.0 - t)
         value = patch(mean * share, share < near(z) ** 2 / 2, when_close, y, z)
         if smallest(mean) > tiny and largest(share) < np.inf:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lossbook._arrays import Array, as_parameter
 from lossbook._exact import sign
-from lossbook.losses.base import ResidualLoss
+from lossbook.losses.base import ResidualLoss, not_inherited
 from lossbook.numerics import raw_sigmoid_slope
 
 
@@ -92,6 +92,7 @@ class Huber(ResidualLoss):
     def d2f(self, r: Array) -> Array:
         return (abs(r) <= self.delta).astype(r.dtype)
 
+    @not_inherited
     def raw_value_and_gradient(self, y: Array, z: Array) -> tuple[Array, Array]:
         slope = self.df(r := z - y)
         return self._height(r, slope), slope

@@ -99,7 +99,8 @@ class _OneLabel:
     # however small it is. Taking the gradient uses up the powers.
 
     def __init__(self, y: Array, z: Array) -> None:
-        # Moderate scores need no shift: their powers, and the ratios of those, are in range.
+        # Moderate scores need no shift: even float32 holds their powers, and any
+        # ratio of two.
         self.moderate = smallest(z) > -30 and largest(z) < 30
         self.label, self.z = y, z if self.moderate else shift(z)
         self.powers = np.exp(self.z)

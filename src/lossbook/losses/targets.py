@@ -50,13 +50,15 @@ class Targets:
             refuse(y, ~inside, "y", f"{owner} takes {self.description}. {self.advice}")
 
 
+def _is_finite(y: Any) -> Any:
+    return math.isfinite(y) if isinstance(y, float) else np.isfinite(y)  # NumPy is slow on one.
+
+
 def _is_index(y: Array) -> Array:
     return y >= 0 if y.dtype.kind != "f" else (y >= 0) & (y < math.inf) & (y == np.floor(y))
 
 
-REAL = Targets(
-    "real numbers", lambda y: abs(y) < math.inf, "Drop or fill that sample.", interval=True
-)
+REAL = Targets("real numbers", _is_finite, "Drop or fill that sample.", interval=True)
 NON_NEGATIVE = Targets(
     "targets y >= 0",
     lambda y: (y >= 0) & (y < math.inf),

@@ -122,6 +122,31 @@ def test_shortlisted_svms_close_their_duality_gap(threshold, noise, l2):
     assert reached + l2 * np.sum(model.coef_**2) / 2 == approx(bound, rel=1e-8)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_duals_balance_when_a_whole_class_lies_on_the_margin(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(3000, 3))
+    rare = X[:, 0] + rng.normal(size=3000) > 3.3
+    model = LinearClassifier(loss=losses.Hinge(), l2=1e-3).fit(X, rare)
+    assert X.T @ model.dual_coef_ == approx(1e-3 * model.coef_[0], abs=1e-12)
+    assert abs(model.dual_coef_.sum()) < 1e-12
+
+
+def test_an_unpenalised_hinge_stops_at_a_modest_optimum_on_which_nothing_pulls():
+    X = BASE[:2000, :2]
+    model = LinearClassifier(loss=losses.Hinge()).fit(X, X[:, 0] > 0)
+    assert model.history_.tolist() == approx([1, 0], abs=1e-14)
+    assert abs(model.coef_).max() < 100 / abs(X[:, 0]).min()
+    assert not model.dual_coef_.any()
+
+
+def test_a_shortlist_survives_a_penalty_that_is_lost_in_rounding():
+    x, y = BASE[:3000, 0], 1e-18 * SCORES[:3000]
+    model = LinearRegressor(loss=losses.AbsoluteError(), l2=1).fit(np.c_[x, x], y)
+    alone = LinearRegressor(loss=losses.AbsoluteError()).fit(x[:, None], y)
+    assert model.coef_.sum() * 1e18 == approx(alone.coef_[0] * 1e18, rel=1e-6)
+
+
 @shapes
 def test_least_squares_matches_qr(shape):
     X = SHAPES[shape](BASE)

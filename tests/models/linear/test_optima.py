@@ -146,6 +146,7 @@ def test_more_columns_than_rows(d, intercept):
 WIDE = {
     "repeated rows": lambda X: X[np.arange(len(X)) % 30],
     "smooth curves": lambda X: 5 + X.cumsum(axis=1).cumsum(axis=1)[:, 1000:] / 1e4,
+    "a constant column": lambda X: np.c_[np.ones(len(X)), X[np.arange(len(X)) % 39]],
     "few factors": lambda X: X[:, :3] @ X[:3],
     "repeated rows, mixed units": lambda X: X[np.arange(len(X)) % 30] * np.logspace(-3, 3, 4000),
 }
@@ -170,6 +171,18 @@ def test_wide_tables_whose_rows_are_alike(kind, intercept):
     signs = np.sign(y)
     value = np.maximum(1 - signs * svm.decision_function(X), 0).mean() + np.sum(svm.coef_**2) / 2
     assert value == approx(signs @ svm.dual_coef_ - np.sum((X.T @ svm.dual_coef_) ** 2) / 2, 1e-8)
+
+
+@pytest.mark.parametrize("n", range(20, 32))
+def test_a_constant_column_of_a_wide_table_gets_no_coefficient(n):
+    random = np.random.default_rng(n)
+    X, y = random.normal(size=(n, 300)), random.normal(size=n)
+    X[:, 0], X[-1, 1:], y[-1] = 1, X[0, 1:], y[0]
+    with pytest.warns(RankWarning):
+        model = LinearRegressor().fit(X, y)
+    assert model.coef_[0] == 0
+    assert model.predict(X) == approx(y, abs=1e-12)
+    assert LinearRegressor(l2=1).fit(0 * X + 1e9, y).predict(X) == approx(np.full(n, y.mean()))
 
 
 def test_softmax_with_too_many_parameters_for_a_hessian():

@@ -36,7 +36,7 @@ def sample_rows(n_rows: int, size: int) -> Array:
 def is_well_conditioned(matrix: Array, limit: float, diagonal: Array | None = None) -> bool:
     """Whether a Gram matrix, scaled to a unit diagonal, has no eigenvalue below 1 / limit."""
     diagonal = matrix.diagonal() if diagonal is None else diagonal
-    if not (diagonal.min() > 1e-100 and diagonal.max() < 1e100):
+    if not (diagonal.min() > 1e-100 and diagonal.max() < 1e100):  # NaN fails here too.
         return False
     try:
         np.linalg.cholesky(matrix - np.diag(diagonal / limit))
@@ -165,7 +165,10 @@ class Design:
         return map(product, blocks(len(self.X), self.size))
 
     def is_safe(self, limit: float, by_sample: bool) -> bool:
-        """Whether X is finite, and no column is nearly a combination of the others."""
+        """Whether no column is nearly a combination of the others.
+
+        A yes also proves X finite, since it rests on the sum of every column's squares.
+        """
         n = len(self.X)
         if n < self.size:
             return False

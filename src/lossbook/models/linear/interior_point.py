@@ -48,10 +48,19 @@ class Kinked:
         """Each score's distance above its kink."""
         return np.asarray(self.design.scores(theta) - self.kinks)
 
+    def losses(self, r: Array) -> Array:
+        """Each row's loss at its residual."""
+        return np.asarray(np.maximum(self.left * r, self.right * r))
+
     def value(self, theta: Array, r: Array) -> float:
         """The objective at θ, whose residuals are r."""
-        losses = np.maximum(self.left * r, self.right * r)
-        return float(self.design.weights @ losses + self.design.penalty * theta @ theta / 2)
+        design = self.design
+        return float(design.weights.dot(self.losses(r)) + (design.penalty * theta).dot(theta) / 2)
+
+    def ordinary_loss(self) -> float:
+        """A typical row's loss at θ = 0. Beside it, one wild target cannot hide the rest."""
+        sizes = np.abs(self.kinks[self.kinks != 0])
+        return float(np.median(sizes) * (self.right[0] - self.left[0])) if sizes.size else 0.0
 
 
 def interior_point(problem: Kinked, start: Array | None = None, blur: float = 0.0) -> Solution:
@@ -61,8 +70,7 @@ def interior_point(problem: Kinked, start: Array | None = None, blur: float = 0.
     history = [problem.value(theta, r)]
     if history[0] == 0:
         return Solution(theta, history, None, np.zeros(len(r)))
-    # Measuring the gap against an ordinary row's loss keeps one wild target from hiding the rest.
-    ordinary = float(np.median(np.abs(r[r != 0])) * (weights @ width))
+    ordinary = problem.ordinary_loss()
     column_sizes = np.sqrt(design.gram.diagonal()) + np.finfo(float).tiny
     # Each row keeps a share of the gap in proportion to its weight, as its repeats would. A very
     # light row keeps more, or it would reach a bound early and block every step.
@@ -82,15 +90,14 @@ def interior_point(problem: Kinked, start: Array | None = None, blur: float = 0.
     aim, perfect = AIM * lightest, 0 if penalty.any() else 4 * EPS * ordinary
     best, least_error, since_best = (theta, parts, room, 1), np.inf, 0
     for _ in range(MAX_STEPS):
+        if history[-1] <= perfect:  # That needs no other proof, and no row pulls on it.
+            return Solution(theta, history, None, np.zeros(len(r)))
         slopes = _slopes(problem, room)
         imbalance = design.correlate(weights * slopes) + penalty * theta
         gap = _gap(parts, room, weights)
         pull = weights.dot(np.abs(slopes) + 1e-4 * np.minimum(room[0], room[1]))
-        if history[-1] <= perfect:
-            error = 0.0  # A perfect fit needs no other proof.
-        else:
-            out_of_balance = largest(np.abs(imbalance / column_sizes)) / pull
-            error = np.maximum(gap / min(history[-1], ordinary), out_of_balance / 100)
+        out_of_balance = largest(np.abs(imbalance / column_sizes)) / pull
+        error = np.maximum(gap / min(history[-1], ordinary), out_of_balance / 100)
         since_best += 1
         if error < least_error:
             best, least_error, since_best = (theta, parts, room, len(history)), error, 0

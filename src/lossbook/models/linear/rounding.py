@@ -8,8 +8,11 @@ import numpy as np
 
 from lossbook._arrays import Array
 from lossbook.losses import Huber
+from lossbook.models.linear.design import sample_rows
 from lossbook.models.linear.interior_point import Kinked
 from lossbook.optimize import Objective, Step, wolfe_search
+
+_HUBER = Huber(delta=1.0)
 
 
 def rough_fit(problem: Kinked, size: int) -> tuple[Array, Array, int]:
@@ -20,7 +23,7 @@ def rough_fit(problem: Kinked, size: int) -> tuple[Array, Array, int]:
     fit, distances = _RoundedFit(problem), np.abs(problem.kinks)
     reach = float(np.partition(distances, len(distances) // 2)[len(distances) // 2])
     counts, count = [np.inf, len(distances)], len(distances)
-    for _ in range(30):
+    for _ in range(20):
         bend = np.flatnonzero(distances <= reach)
         if len(bend) <= size:
             bend = np.argpartition(distances, size)[: size + 1]
@@ -28,7 +31,7 @@ def rough_fit(problem: Kinked, size: int) -> tuple[Array, Array, int]:
         reach = reach or float(distances.mean())
         if not 0 < reach < np.inf:
             break
-        travel = fit.newton_step(reach, bend, sample_size=2 * size) / reach
+        travel = fit.newton_step(reach, bend, sample_size=2 * size)
         distances = np.abs(fit.r)
         count = int(np.count_nonzero(distances <= reach))
         if count < 1.5 * size:
@@ -48,34 +51,39 @@ class _RoundedFit:
     def __init__(self, problem: Kinked) -> None:
         self.design = design = problem.design
         self.theta, self.r = np.zeros(design.size), -problem.kinks
+        # A trace of the other rows gives curvature to the directions that the bend has missed.
+        # It comes mostly from a sample, since a few wild rows may swamp the Gram matrix of all.
+        n = len(self.r)
+        sample = design.take(sample_rows(n, 30 * design.size))
+        self.trace = sample.gram / 200 + design.gram / (10 * n)
         # Two lines are a multiple of |r|, plus a tilt whose gradient never changes.
         self.steepness = (problem.right[0] - problem.left[0]) / 2
         self.tilt = design.correlate(design.weights * (problem.right + problem.left) / 2)
 
     def newton_step(self, reach: float, bend: Array, sample_size: int) -> float:
-        """Take one step, and return how far it would move a typical row on the bend."""
-        design, weights, penalty = self.design, self.design.weights, self.design.penalty
-        huber, theta, r = Huber(reach), self.theta, self.r
-        # Huber's slope is ±reach, so scale the tilt and the penalty to match.
-        scale = reach / self.steepness
+        """Take one step. Return how far it would move a typical row on the bend, in reaches."""
+        design, theta, tilt, penalty = self.design, self.theta, self.tilt, self.design.penalty
+        weights, u = self.steepness * design.weights, self.r / reach
         some = bend[:: max(len(bend) // sample_size, 1)]
-        # A trace of all the rows gives curvature to the directions that these few have missed.
-        curvature = (design.take(some).gram + design.gram / 200) * weights[bend].sum()
-        gradient = design.correlate(huber.df(r) * weights) + scale * (self.tilt + penalty * theta)
-        d_theta = -np.linalg.solve(curvature + scale * np.diag(penalty), gradient)
-        d_r = design.scores(d_theta)
-        weighted_d_r = weights * d_r
+        curvature = (design.take(some).gram + self.trace) * weights[bend].sum()
+        gradient = design.correlate(_HUBER.df(u) * weights) + tilt + penalty * theta
+        try:
+            step = -np.linalg.solve(curvature + reach * np.diag(penalty), gradient)
+        except np.linalg.LinAlgError:  # Dependent columns, and a penalty lost in rounding.
+            return 0.0
+        d_u = design.scores(step)
+        weighted_d_u = weights * d_u
 
         def along(length: Array) -> tuple[float, Array]:
-            x = theta + length * d_theta
-            values, slopes = huber.raw_value_and_gradient(-length * d_r, r)  # At r + length · d_r
-            value = weights @ values + scale * (self.tilt + penalty * x / 2) @ x
-            slope = scale * (self.tilt + penalty * x) @ d_theta + slopes @ weighted_d_r
-            return value, np.array([slope])
+            """The objective in units of the reach, and its slope, part of the way along."""
+            x = theta + length * reach * step
+            values, slopes = _HUBER.raw_value_and_gradient(-length * d_u, u)  # At u + length · d_u
+            value = weights @ values + (tilt + penalty * x / 2) @ x / reach
+            return value, np.array([slopes @ weighted_d_u + (tilt + penalty * x) @ step])
 
         here = Step(np.zeros(1), *along(np.zeros(1)))
         there = wolfe_search(Objective(along), here, np.ones(1), flatness=0.5)
         if there is None:
             return 0.0
-        self.theta, self.r = theta + there.x * d_theta, r + there.x * d_r
-        return float(np.abs(d_r[some]).mean() * max(there.x[0], 1))
+        self.theta, self.r = theta + there.x * reach * step, self.r + there.x * reach * d_u
+        return float(np.abs(d_u[some]).mean() * max(there.x[0], 1))

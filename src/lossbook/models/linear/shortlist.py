@@ -2,7 +2,7 @@
 
 A rough fit shows which rows are far from the kink. As long as they stay on their side, the loss is
 linear in them, so that their mean can stand in for them all. Any that turn out to cross are put
-back. The idea is Portnoy and Koenker's. A poor rough fit costs time, but never accuracy.
+back. The idea is Portnoy and Koenker's. The duality gap of all the rows has the last word.
 """
 
 from dataclasses import replace
@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from lossbook._arrays import Array
-from lossbook.models.linear.interior_point import Kinked, interior_point
+from lossbook.models.linear.interior_point import ENOUGH, Kinked, interior_point
 from lossbook.models.linear.problem import Solution
 from lossbook.models.linear.rounding import rough_fit
 
@@ -21,41 +21,48 @@ def solve_kinked(problem: Kinked) -> Solution:
     if n < 3 * size + 800:
         return interior_point(problem)
     start, r, on_bend = rough_fit(problem, size)
-    history = [problem.value(np.zeros(len(start)), -problem.kinks), problem.value(start, r)]
-    above, distances, near = r > 0, np.abs(r), np.zeros(n, bool)
+    first = problem.value(np.zeros(len(start)), -problem.kinks)
+    distances, near = np.abs(r), np.zeros(n, bool)
+    # Far rows are alike if they lie on the same side, and have the same pair of slopes.
+    groups = (r > 0) + 2 * (problem.left != problem.left[0]).view(np.int8)
+    # An unpenalised hinge may have optima of any size. From zero, the fit stops at a modest one.
+    warm = problem.design.penalty.any() or problem.left[0] * problem.right[0] != 0
     size = max(size, on_bend) * 5 // 4
     for _ in range(10):
         if size > n / 2:
             break
         edge = np.partition(distances, size)[size]
         near |= distances <= edge
-        solution = interior_point(_merge_far_rows(problem, near, above), start, blur=edge / 4)
+        merged, stand_ins = _merge_far_rows(problem, near, groups)
+        solution = interior_point(merged, start, blur=edge / 4 * warm)
         if solution.fault or solution.slopes is None:
             break
-        r = problem.residuals(solution.theta)
-        crossed = ~near & ((above & (r < 0)) | (~above & (r > 0)))
+        r, slopes = problem.residuals(solution.theta), solution.slopes[stand_ins]
+        value = problem.value(solution.theta, r)
+        # Each row's part in the duality gap: nothing, if its stand-in's slope suits it too.
+        gaps = problem.losses(r) - slopes * r
+        crossed = ~near & (gaps > ENOUGH / 100 * min(value, merged.ordinary_loss()))
         if not crossed.any():
-            slopes = np.where(above, problem.right, problem.left)
-            slopes[near] = solution.slopes[: np.count_nonzero(near)]
-            history.append(problem.value(solution.theta, r))
-            return Solution(solution.theta, history, None, slopes)
-        if np.count_nonzero(crossed) > size / 2:  # Too many to trust: widen the band instead.
-            size *= 4
+            return Solution(solution.theta, [first, value], None, slopes)
+        if np.count_nonzero(crossed) > size / 2:  # The rough fit misled: widen the band instead.
+            size, warm = 4 * size, False
         else:
             near |= crossed
     return interior_point(problem)
 
 
-def _merge_far_rows(problem: Kinked, near: Array, above: Array) -> Kinked:
-    """The near rows, then one mean row for the others of each side and each pair of slopes."""
-    design, mirrored = problem.design, problem.left != problem.left[0]
-    groups = [~near & side & kind for side in (above, ~above) for kind in (mirrored, ~mirrored)]
-    groups = [group for group in groups if group.any()]
-    part = problem.take(np.append(np.flatnonzero(near), [g.argmax() for g in groups]).astype(int))
-    weights = np.append(design.weights[near], np.zeros(len(groups)))
-    for i, group in enumerate(groups, start=-len(groups)):
-        shares = design.weights * group
+def _merge_far_rows(problem: Kinked, near: Array, groups: Array) -> tuple[Kinked, Array]:
+    """The near rows, then one mean row for each group of the others; and where each row went."""
+    design, kept = problem.design, np.flatnonzero(near)
+    members = [rows for group in range(4) if (rows := ~near & (groups == group)).any()]
+    part = problem.take(np.append(kept, [rows.argmax() for rows in members]).astype(int))
+    weights = np.append(design.weights[kept], np.zeros(len(members)))
+    stand_ins = np.zeros(len(near), np.intp)
+    stand_ins[kept] = np.arange(len(kept))
+    for i, rows in enumerate(members, start=len(kept)):
+        shares = design.weights * rows
         weights[i] = shares.sum()
         part.design.X[i] = design.correlate(shares)[: design.X.shape[1]] / weights[i]
         part.kinks[i] = shares @ problem.kinks / weights[i]
-    return replace(part, design=replace(part.design, weights=weights))
+        stand_ins += i * rows
+    return replace(part, design=replace(part.design, weights=weights)), stand_ins

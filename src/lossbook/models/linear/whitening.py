@@ -35,7 +35,8 @@ def whiten(X: Array, weights: Array, intercept: bool, l2: float) -> Design:
     # Beside the largest spread, what the rounding in a QR factorisation can make out of nothing.
     floor = EPS * (8 + np.sqrt(d) + 2 * np.sqrt(n))
     if d > max(2 * n, 200) and noise.max() < 1e-8 and weights.max() < 1e4 * weights.min():
-        units = scale / scale[~constant].max(initial=1e-300) * ~constant if l2 else np.ones(d)
+        units = np.where(constant, 0.0, scale if l2 else 1.0)
+        units /= units.max() or 1.0
         wide = axes_by_gram(Z, units, n - intercept)
         # QR is exact only beside the largest column, which must not dwarf another or its noise.
         if wide is None and noise.max() < 100 * floor and units[~constant].min(initial=1) > 1e-3:
