@@ -33,7 +33,7 @@ def whiten(X: Array, weights: Array, intercept: bool, l2: float) -> Design:
     constant = (noise > 1) | ~Z.any(axis=0)
     Z[:, constant], noise[constant] = 0, 0
     # Beside the largest spread, what the rounding in a QR factorisation can make out of nothing.
-    floor = EPS * (8 + np.sqrt(d) + 2 * np.sqrt(n))
+    floor = EPS * (8 + np.sqrt(d) + np.sqrt(n))
     if d > max(2 * n, 200) and noise.max() < 1e-8 and weights.max() < 1e4 * weights.min():
         units = np.where(constant, 0.0, scale if l2 else 1.0)
         units /= units.max() or 1.0
