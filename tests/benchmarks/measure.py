@@ -28,6 +28,7 @@ PROCESSES = multiprocessing.get_context("forkserver")
 WARM_UP_ROWS = 200
 SMOKE_ROWS = 300
 REPEAT_SECONDS = 0.25
+ROUNDS = 3
 SHORTEST_CAP, LONGEST_CAP, OUR_CAP = 0.75, 15.0, 60.0
 LIBRARIES = "lossbook numpy scipy scikit-learn statsmodels torch jax optax lightgbm sphinx myst-nb"
 
@@ -37,8 +38,9 @@ METHOD = (
     f"{REPEAT_SECONDS} s, and at least three times if it takes under a second; the best time "
     "counts. Every answer is scored by code that uses no contestant. A peer that falls short is "
     "run again at a tighter tolerance, and only its first adequate run is timed. A peer is stopped "
-    "once it is clearly slower than another, or than the goal needs. Extra memory is the rise in "
-    "the process's peak resident size during the first call."
+    "once it is clearly slower than another, or than the goal needs. Then we and the fastest "
+    f"peer take turns, for {ROUNDS} such runs each, and each keeps its best. Extra memory is "
+    "the rise in the process's peak resident size during the first call."
 )
 
 
@@ -50,8 +52,8 @@ def run_case(race, index, *, only_ours=False, smoke=False):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "data.npz"
 
-        def enter(contestant, cap, enough):
-            for tolerance in contestant.tolerances:
+        def enter(contestant, cap, enough, path=path, tolerances=None):
+            for tolerance in tolerances or contestant.tolerances:
                 job = (race, index, contestant.name, tolerance, path, enough, not smoke)
                 result = in_fresh_process(_time_contestant, *job, cap=cap) or {"seconds": cap}
                 if result.get("objective", -math.inf) <= enough:
@@ -68,9 +70,21 @@ def run_case(race, index, *, only_ours=False, smoke=False):
             if peer.rival and results[-1].get("objective", math.inf) <= enough:
                 cap = min(cap, max(SHORTEST_CAP, 1.5 * results[-1]["seconds"]))
         entry = {"name": case.name, "goal": case.goal, "allowed_bytes": case.allowed_bytes}
+        fastest = judge(case, results).get("fastest")
+        finalists = [
+            (contestant, result, path)
+            for contestant, result in zip(case.contestants, results, strict=False)
+            if result["name"] in (ours.name, fastest) and "objective" in result
+        ]
         if case.grows:
-            in_fresh_process(_save_data, race, index, max(rows // 10, WARM_UP_ROWS), path)
-            entry["tenth"] = enter(ours, OUR_CAP, math.inf)
+            tenth = Path(folder) / "tenth.npz"
+            in_fresh_process(_save_data, race, index, max(rows // 10, WARM_UP_ROWS), tenth)
+            entry["tenth"] = enter(ours, OUR_CAP, math.inf, tenth)
+            finalists.append((ours, entry["tenth"], tenth))
+        # A shared machine has slow spells, which must not fall on one side alone.
+        for contestant, result, data in finalists * (0 if smoke else ROUNDS - 1):
+            again = enter(contestant, OUR_CAP, math.inf, data, [result["tolerance"]])
+            result["seconds"] = min(result["seconds"], again["seconds"])
     return entry | judge(case, results)
 
 

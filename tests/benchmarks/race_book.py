@@ -5,6 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 from race import OURS, Race
@@ -15,9 +17,10 @@ STOCK = Path(__file__).with_name("stock_build.py")
 
 RACE = Race(
     "Building this book",
-    "One run of each command, from an empty folder, with the environment already made and every "
-    "check on. The stock build reads the same pages one after another, each in a Jupyter kernel "
-    "that MyST-NB starts. A build that fails stops the race.",
+    "The commands take turns, twice, and the better time of each counts. They start from an empty "
+    "folder, with the environment already made and every check on. The stock build reads the same "
+    "pages one after another, each in a Jupyter kernel that MyST-NB starts. A build that fails "
+    "stops the race.",
     cases=[],
 )
 
@@ -46,12 +49,16 @@ def against(name, ours, rival, goal):
 
 
 def run(*, only_ours):
-    yield alone(f"preview of one light page ({LIGHT_PAGE})", build(OURS, LIGHT_PAGE), 5)
-    whole = build(OURS)
-    yield alone("whole book", whole, 90)
-    if only_ours:
-        return
-    yield against("against stock settings", whole, build("serial MyST-NB", script=STOCK), goal=2)
-    if sys.platform == "linux":  # Other systems cannot tie a process to a core.
-        one_core = build("the same on one core", before=keep_to_one_core)
-        yield against("against one core", whole, one_core, goal=1.6)
+    commands = {"page": partial(build, OURS, LIGHT_PAGE), "whole": partial(build, OURS)}
+    if not only_ours:
+        commands["stock"] = partial(build, "serial MyST-NB", script=STOCK)
+        if sys.platform == "linux":  # Other systems cannot tie a process to a core.
+            commands["one core"] = partial(build, "the same on one core", before=keep_to_one_core)
+    rounds = [{key: command() for key, command in commands.items()} for _ in range(2)]
+    best = {key: min((each[key] for each in rounds), key=itemgetter("seconds")) for key in commands}
+    yield alone(f"preview of one light page ({LIGHT_PAGE})", best["page"], 5)
+    yield alone("whole book", best["whole"], 90)
+    if "stock" in best:
+        yield against("against stock settings", best["whole"], best["stock"], goal=2)
+    if "one core" in best:
+        yield against("against one core", best["whole"], best["one core"], goal=1.6)
