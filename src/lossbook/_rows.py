@@ -1,4 +1,4 @@
-"""Quick forms of what NumPy does slowly along short rows, such as a few scores for each sample."""
+"""Quicker forms of a few NumPy operations on rows. Each docstring gives the plain equivalent."""
 
 import functools
 from typing import Any
@@ -19,13 +19,18 @@ def row_sums(table: Array) -> Array:
     return np.asarray(np.ascontiguousarray(table).sum(axis=1))
 
 
+def inner(weights: Array, values: Array) -> Any:
+    """``weights @ values``. A long one would wake the BLAS's threads, which then hinder ours."""
+    return weights.dot(values) if len(values) <= 8192 else np.einsum("...i,i", weights, values)
+
+
 def gather(table: Array, rows: Array) -> Array:
     """``table[rows]``. ``take`` is quicker, but would first copy a table that is not in C order."""
     return table.take(rows, axis=0) if table.flags.c_contiguous else table[rows]
 
 
 def positions(table: Array, columns: Array) -> Array:
-    """Where one entry of each row lies in ``table.ravel("K")``, for a table without gaps."""
+    """Where ``table[range(n), columns]`` lie in ``table.ravel("K")``, if the table has no gaps."""
     n, width = table.shape
     columns = columns.astype(np.intp, copy=False)
     if table.flags.c_contiguous:

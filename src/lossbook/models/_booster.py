@@ -8,6 +8,7 @@ from itertools import cycle
 import numpy as np
 
 from lossbook._arrays import Array
+from lossbook._rows import inner
 from lossbook.losses import Loss, ResidualLoss
 from lossbook.models._constants import ROUNDING, best_shift, weighted_quantile
 from lossbook.models.stumps import SplitFinder, Stump, goes_right
@@ -67,12 +68,12 @@ class Booster:
 
     def evaluate(self, z: Array) -> tuple[float, Array]:
         values, gradient = self.loss.raw_value_and_gradient(self.y, z)
-        return float(self.weights.dot(values)), gradient
+        return float(inner(self.weights, values)), gradient
 
     def split(self, gradient: Array) -> tuple[int, float, Array]:
         """The least-squares split of a gradient: feature, threshold, and the rows on its right."""
         centred = gradient - gradient[0]  # Exactly zero, not rounding noise, if all are equal.
-        centred -= self.weights.dot(centred)
+        centred -= inner(self.weights, centred)
         centred *= self.weights
         feature, threshold = self.finder.best(centred)
         return feature, threshold, goes_right(self.X, feature, threshold)
@@ -112,14 +113,14 @@ class Booster:
         if self.straight:
             return None
         sums = self.leaf_sums(right)
-        slopes = sums.dot(self.gradient)
-        answers = -self.rate * slopes / sums.dot(self.loss.raw_curvature(self.y, self.z))
+        slopes = inner(sums, self.gradient)
+        answers = -self.rate * slopes / inner(sums, self.loss.raw_curvature(self.y, self.z))
         if not all(map(math.isfinite, answers.tolist())):
             return None
         z = self.z + answers.take(right)
         value, gradient = self.evaluate(z)
         # On a parabola each slope would have shrunk by exactly the learning rate.
-        remaining = (sums.dot(gradient) / slopes).tolist()
+        remaining = (inner(sums, gradient) / slopes).tolist()
         as_expected = all(0.2499 < (1 - share) / self.rate < 1.999 for share in remaining)
         if not (as_expected and no_higher(value, self.value)):
             return None
@@ -143,9 +144,9 @@ class Booster:
         for k, gradient in enumerate(np.ascontiguousarray(self.gradient.T)):
             feature, threshold, right = self.split(gradient)
             sums = self.leaf_sums(right)
-            slopes = sums @ gradient
+            slopes = inner(sums, gradient)
             # Raising one class lowers the others, so K separate Newton steps would overshoot.
-            newton = -slopes / np.abs(sums @ curvature[:, k]) * (n_classes - 1) / n_classes
+            newton = -slopes / np.abs(inner(sums, curvature[:, k])) * (n_classes - 1) / n_classes
             newton = newton.clip(-_LONGEST_SOFTMAX_STEP, _LONGEST_SOFTMAX_STEP)
             answers[k] = self.rate * np.where(slopes == 0, 0, newton)
             step[:, k] = answers[k].take(right)

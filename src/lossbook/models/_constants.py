@@ -3,6 +3,7 @@
 import numpy as np
 
 from lossbook._arrays import Array, largest, smallest
+from lossbook._rows import inner
 from lossbook.losses import CLASSES, Loss, MarginLoss, ResidualLoss
 
 # Sums that differ by this share may differ by the order of the rows alone, which must not matter.
@@ -32,8 +33,8 @@ def best_shift(
     if slopes := loss.slopes:
         return _best_kink(loss, y, z, weights, *slopes)
     gradient = loss.raw_gradient(y, z)
-    slope = weights @ gradient
-    flat = max(slack * abs(slope), ROUNDING * (weights @ np.abs(gradient)))
+    slope = inner(weights, gradient)
+    flat = max(slack * abs(slope), ROUNDING * inner(weights, np.abs(gradient)))
     if abs(slope) <= flat:
         return 0.0
     downhill = -np.sign(slope)
@@ -42,7 +43,7 @@ def best_shift(
     with np.errstate(all="ignore"):  # A trial far too long may overflow, and is then rejected.
         for _ in range(halvings):
             middle = (low + high) / 2
-            if downhill * (weights @ loss.raw_gradient(y, z + downhill * 2**middle)) < -flat:
+            if downhill * inner(weights, loss.raw_gradient(y, z + downhill * 2**middle)) < -flat:
                 low = middle
             else:
                 high = middle

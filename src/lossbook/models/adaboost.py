@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossbook._arrays import Array
+from lossbook._rows import inner
 from lossbook.losses import Exponential, Loss
 from lossbook.models.stumps import (
     SplitFinder,
@@ -72,10 +73,10 @@ class AdaBoostClassifier(StumpSumClassifier):
         for _ in range(self.n_rounds):
             feature, threshold = finder.best(weights * y)
             wrong = goes_right(X, feature, threshold) != positive
-            error, side = float(weights @ wrong), 1.0
+            error, side = float(inner(weights, wrong)), 1.0
             if error > 0.5:  # Then the stump with its answers swapped is the good one.
                 wrong = ~wrong
-                error, side = float(weights @ wrong), -1.0
+                error, side = float(inner(weights, wrong)), -1.0
             if error > _COIN:
                 break
             vote = self.learning_rate * 0.5 * math.log((1 - error) / max(error, _LEAST_ERROR))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lossbook._arrays import Array
+from lossbook._rows import inner
 from lossbook.losses import Loss, MarginLoss
 from lossbook.models._booster import Blurred, Booster, no_higher
 from lossbook.models._constants import best_constant
@@ -24,7 +25,7 @@ class _Boosted(StumpSum):
         check_schedule(self.n_rounds, self.learning_rate)
         loss, start = self.loss_, best_constant(self.loss_, y, weights)
         z = np.full((len(y), *np.shape(start)), start)
-        history = [float(weights @ loss.raw_value(y, z))]
+        history = [float(inner(weights, loss.raw_value(y, z)))]
         if not np.isfinite(history[0]):
             raise ValueError(
                 f"The loss {loss!r} is {history[0]} at the best constant score, {start}. "
@@ -40,7 +41,7 @@ class _Boosted(StumpSum):
         stumps, self._stage_ends = [], [0]
         for _ in range(self.n_rounds):
             stumps += booster.round() if z.ndim == 1 else booster.softmax_round()
-            value = float(weights @ loss.raw_value(y, booster.z)) if blur else booster.value
+            value = float(inner(weights, loss.raw_value(y, booster.z))) if blur else booster.value
             kept = no_higher(value, history[-1]) or not blur
             self._stage_ends.append(len(stumps) if kept else self._stage_ends[-1])
             history.append(min(value, history[-1]))

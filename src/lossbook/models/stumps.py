@@ -2,14 +2,16 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lossbook._arrays import Array
+from lossbook._blocks import map_blocks
 from lossbook.models._constants import ROUNDING
 from lossbook.models.base import Classifier, Estimator, needs_probabilities
 from lossbook.optimize.base import check_count, check_positive
@@ -19,6 +21,7 @@ _GROUP_SIZE = 1 << 15
 # Splits this close are tied, and the first wins: the order of the rows must not decide.
 _TIE = 1 - 1e-10
 _BITS = 61
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,15 @@ class SplitFinder:
     def __init__(self, X: Array, weights: Array | None = None) -> None:
         self.X = X
         self.width = max(1, _GROUP_SIZE // len(X))
-        self.groups = [
-            _SortedFeatures(X[:, first : first + self.width], weights)
-            for first in range(0, X.shape[1], self.width)
-        ]
+        columns = [X[:, first : first + self.width] for first in range(0, X.shape[1], self.width)]
+        self.groups = self._each(lambda group: _SortedFeatures(group, weights), columns)
+
+    def _each(self, work: Callable[[Any], T], groups: list[Any]) -> list[T]:
+        """``work`` on every group, over threads if the features are long enough to repay that."""
+        if len(self.X) < 2 * _GROUP_SIZE:
+            return [work(group) for group in groups]
+        parts = map_blocks(lambda some: [work(g) for g in groups[some]], len(groups), len(self.X))
+        return list(chain.from_iterable(parts))
 
     def best(self, values: Array) -> tuple[int, float]:
         """The feature and threshold. A threshold of infinity sends every row left."""
@@ -79,16 +87,14 @@ class SplitFinder:
             return 0, np.inf
         counts = np.rint(np.ldexp(values, _BITS - exponent)).astype(np.int64)
         total = int(np.add.reduce(counts))
-        peaks, leader, leading_gains = [], 0, values
-        for index, group in enumerate(self.groups):
-            gains = group.gains(counts, total)
-            peaks.append(gains.item(gains.argmax()))
-            if index == 0 or peaks[index] * _TIE > peaks[leader]:
-                leader, leading_gains = index, gains
-        if peaks[leader] <= ROUNDING * size * 2**_BITS:  # No split is better than none.
+        contenders = self._each(lambda group: group.best(counts, total), self.groups)
+        leader, peak, position = 0, -1.0, 0
+        for index, (gain, where) in enumerate(contenders):
+            if gain * _TIE > peak:
+                leader, peak, position = index, gain, where
+        if peak <= ROUNDING * size * 2**_BITS:  # No split is better than none.
             return 0, np.inf
         group = self.groups[leader]
-        position = int((leading_gains >= peaks[leader] * _TIE).argmax())
         offset, rank = divmod(group.last_on_left(position), len(values))
         feature = leader * self.width + offset
         if rank == len(values) - 1:
@@ -126,8 +132,8 @@ class _SortedFeatures:
             self.feature_starts = can_split.sum(axis=1).cumsum()[:-1]
             self.scale = self.scale[self.candidates]
 
-    def gains(self, counts: Array, total: int) -> Array:
-        """Half of |left sum − right sum|, scaled, for each split."""
+    def best(self, counts: Array, total: int) -> tuple[float, int]:
+        """The largest gain, half of |left sum − right sum| scaled, and its split's position."""
         sums = counts.take(self.order.ravel(), mode="wrap")  # "wrap" skips the bounds check.
         if self.run_starts is not None:
             sums = np.add.reduceat(sums, self.run_starts)
@@ -136,7 +142,8 @@ class _SortedFeatures:
         sums[self.feature_starts] -= total
         gains: Array = np.add.accumulate(sums, out=sums).astype(float)
         gains *= self.scale
-        return np.abs(gains, out=gains)
+        peak = gains.item(np.abs(gains, out=gains).argmax())
+        return peak, int((gains >= peak * _TIE).argmax())
 
     def last_on_left(self, position: int) -> int:
         """Where in ``order``, flattened, the left side of the split at this position ends."""

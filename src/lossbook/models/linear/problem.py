@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from lossbook._arrays import Array
+from lossbook._rows import inner
 from lossbook.losses import Loss, SoftmaxCrossEntropy
 from lossbook.models.linear.design import Design, blocks
 from lossbook.optimize import Objective
@@ -78,8 +79,7 @@ class Problem:
             if design.X.dtype != float:  # Widen the rows once, for both products.
                 part, rows = replace(design, X=design.X[rows].astype(float)), slice(0, len(y))
             values, slopes = self.loss.raw_value_and_gradient(y, part.scores(coef, rows))
-            total = np.einsum("i,i", weights, values)  # BLAS would wake threads to rival ours.
-            return float(total), part.correlate((slopes.T * weights).T, rows)
+            return float(inner(weights, values)), part.correlate((slopes.T * weights).T, rows)
 
         values, gradients = zip(*design.sweep(block, coef[:1].size), strict=True)
         pull = (design.penalty * coef.T).T
