@@ -50,12 +50,18 @@ class _Verdict:
 
     def cross_entropy(self) -> Array:
         # −y ln a − (1 − y) ln(1 − a), as two terms that are never negative
-        return times(self.miss, self.z) + np.log1p(self.odds)
+        value = times(self.miss, self.z)
+        value += np.log1p(self.odds)
+        return value
 
     def error(self) -> Array:
         # a − y. Since a lies between round(a) and 1 − round(a), this is the mean of
         # their two misses, with weights 1 and odds.
-        return (self.miss + (self.negative - self.y) * self.odds) / (1.0 + self.odds)
+        error = self.negative - self.y
+        error *= self.odds
+        error += self.miss
+        error /= 1.0 + self.odds
+        return error
 
 
 @dataclass(frozen=True)
