@@ -235,7 +235,8 @@ class Poisson(_ExpOutput):
         value = patch(mean * share, share < near(z) ** 2 / 2, when_close, y, z)
         if smallest(mean) > tiny and largest(share) < np.inf:
             return value
-        return patch(value, (mean <= tiny) | ~np.isfinite(share), when_out_of_range, y, z)
+        out_of_range = (mean <= tiny) | ~np.isfinite(share)
+        return patch(value, out_of_range, when_out_of_range, y, z)
 
     def _error(self, y: Array, z: Array, mean: Array) -> Array:
         def when_small(y: Array, z: Array) -> Array:

@@ -102,7 +102,8 @@ class _OneLabel:
         # Moderate scores need no shift: even float32 holds their powers, and any
         # ratio of two.
         self.moderate = smallest(z) > -30 and largest(z) < 30
-        self.label, self.z = y, z if self.moderate else shift(z)
+        self.label = y
+        self.z = z if self.moderate else shift(z)
         self.powers = np.exp(self.z)
         self.flat, self.true = self.powers.ravel("K"), positions(self.powers, y)
         self.true_power = self.flat[self.true]
