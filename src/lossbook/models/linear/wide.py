@@ -27,15 +27,26 @@ def axes_by_gram(Z: Array, units: Array, rank: int) -> tuple[Array, Array] | Non
 
 def axes_by_qr(Z: Array, units: Array, floor: float) -> tuple[Array, Array]:
     """For any rows. An axis whose spread is below ``floor`` times the largest is dropped."""
-    n, d = Z.shape
     Z *= units
-    # Factor each slab of columns, and then the slabs' triangles stacked on one another.
-    slabs, triangles = np.array_split(Z, math.isqrt(d // n), axis=1), []
-    for slab in slabs:
-        slab.T[:], triangle = np.linalg.qr(slab.T)
-        triangles.append(triangle)
-    turns, spreads, mixtures = np.linalg.svd(np.vstack(triangles), full_matrices=False)
+    mixtures, spreads = _svd_in_place(Z)
     rank = np.count_nonzero(spreads > floor * spreads[0])
-    for slab, turn in zip(slabs, np.split(turns[:, :rank], len(slabs)), strict=True):
-        slab[:rank] = turn.T @ slab
-    return mixtures[:rank].T * spreads[:rank], Z[:rank].T
+    return mixtures[:, :rank] * spreads[:rank], Z[:rank].T
+
+
+def _svd_in_place(Z: Array) -> tuple[Array, Array]:
+    """Of the three factors, return the first two and write the third over Z."""
+    n, d = Z.shape
+    if d < 8 * n:
+        mixtures, spreads, Z[:] = np.linalg.svd(Z, full_matrices=False)
+        return mixtures, spreads
+    # Each slab of columns is a triangle times orthonormal rows. Side by side, the triangles make a
+    # far narrower table with the same spreads.
+    count = 2 * math.isqrt(d // n)
+    narrow = np.empty((n, count * n))
+    pairs = list(zip(np.array_split(Z, count, axis=1), np.hsplit(narrow, count), strict=True))
+    for slab, part in pairs:
+        slab.T[:], part.T[:] = np.linalg.qr(slab.T)
+    mixtures, spreads = _svd_in_place(narrow)
+    for slab, part in pairs:
+        slab[:] = part @ slab
+    return mixtures, spreads
