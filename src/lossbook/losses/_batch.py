@@ -20,7 +20,7 @@ from lossbook._arrays import (
     smallest,
 )
 from lossbook._exact import wider
-from lossbook._rows import row_sums
+from lossbook._rows import gather, row_sums
 
 if TYPE_CHECKING:
     from lossbook.losses.base import Loss
@@ -40,8 +40,8 @@ class Batch:
             require_aligned(y=y, z=z)
         self.dtype = float_type(scores)
         # Labels, counts and Python numbers follow the scores; a float64 array keeps its precision.
-        if self.dtype is np.float32 and not isinstance(y, float | list | tuple):
-            self.dtype = np.float64 if targets.dtype.type is np.float64 else np.float32
+        if self.dtype is np.float32 and targets.dtype.type is np.float64:
+            self.dtype = np.float32 if isinstance(y, float | list | tuple) else np.float64
         self.score_shape = scores.shape
         self.y, self.z, self.sample_shape = loss._arrange(targets, scores)
 
@@ -96,7 +96,7 @@ class Batch:
                 kept = np.flatnonzero(w)
                 if kept.size == 0:
                     return 0, 0
-                y, z, w = y.take(kept, axis=0), z.take(kept, axis=0), w.take(kept)
+                y, z, w = gather(y, kept), gather(z, kept), gather(w, kept)
                 lightest = smallest(w)
             # Weights of at most 1 cannot overflow in their sum. None may underflow to zero.
             precision = np.float64 if lightest / heaviest > 1e-300 else np.longdouble

@@ -141,7 +141,11 @@ Shortcut = Callable[[Any, Array, Array], tuple[Array, Array]]
 
 
 def not_inherited(shortcut: Shortcut) -> Shortcut:
-    """Keep a ``raw_value_and_gradient`` from subclasses, even those that ask through super()."""
+    """Keep a ``raw_value_and_gradient`` from subclasses, even those that ask through super().
+
+    It is not for the cross-entropies, whose subclasses may build on the parent's own pair. Those
+    are left to ``Loss.__init_subclass__``.
+    """
 
     @functools.wraps(shortcut)
     def method(self: Loss, y: Array, z: Array) -> tuple[Array, Array]:

@@ -20,7 +20,7 @@ from lossbook.optimize.base import check_count, check_positive
 _GROUP_SIZE = 1 << 15
 # Splits this close are tied, and the first wins: the order of the rows must not decide.
 _TIE = 1 - 1e-10
-_BITS = 61
+_BITS = 61  # A running sum stays within three times the total size, which int64 then holds.
 T = TypeVar("T")
 
 

@@ -34,7 +34,7 @@ def solve_kinked(problem: Kinked) -> Solution:
         edge = np.partition(distances, size)[size]
         near |= distances <= edge
         merged, stand_ins = _merge_far_rows(problem, near, groups)
-        solution = interior_point(merged, start, blur=edge / 4 * warm)
+        solution = interior_point(merged, start, blur=edge / 4 if warm else 0.0)
         if solution.fault or solution.slopes is None:
             break
         r, slopes = problem.residuals(solution.theta), solution.slopes[stand_ins]
